@@ -1,0 +1,18 @@
+family: chart
+model:
+  encoder:
+    pretrained: sentence-transformers/all-MiniLM-L6-v2
+    layers: 0
+    pretrained_dropout: 0.0
+    feature_dropout: 0.1
+  loss: crf
+  span_hidden: 192
+  label_hidden: 192
+optimiser:
+  learning_rate: 2.0e-3
+  pretrained_rate: 3.0e-4
+  epsilon: 1.0e-8
+  clip: 1.0
+  warmup_steps: 200
+batch_tokens: 1024
+epochs: 8

@@ -1,0 +1,3 @@
+from jaxparse.cli import main
+
+raise SystemExit(main())

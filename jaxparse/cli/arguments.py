@@ -1,0 +1,88 @@
+"""The commands and their options."""
+
+import argparse
+from collections.abc import Sequence
+
+from jaxparse.io.formats import INPUT_FORMATS, OUTPUT_FORMATS
+from jaxparse.syntax.normalisation import NORMALISATIONS
+
+_TRAIN_USAGE = """jaxparse train RECIPE --out DIR --data.train FILE [--data.dev FILE]
+       [--data.skip_bad] [--seed N] [--max_steps N] [--max_minutes M] [--any.setting VALUE]"""
+
+
+def _build() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="jaxparse", description="Syntactic parsing on JAX.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    parse = command("parse", "parse text, one result a sentence, in order")
+    source = parse.add_mutually_exclusive_group()
+    source.add_argument("file", nargs="?", help="default: standard input")
+    source.add_argument("--text", help="parse this text instead of a file")
+    parse.add_argument("--model", default="en", help="a shipped name, a folder or a hub repository")
+    parse.add_argument(
+        "--input",
+        choices=INPUT_FORMATS,
+        help="running text, a sentence a line, a tokenised sentence a line, or a treebank "
+        "(default: trees for .mrg, .psd, .ptb, .tree and .trees files, else raw)",
+    )
+    parse.add_argument(
+        "--output", choices=OUTPUT_FORMATS, help="default: drawn on a terminal, else brackets"
+    )
+    parse.add_argument("--max_length", type=int, help="the most words a sentence (default: 1024)")
+    parse.add_argument(
+        "--precision",
+        choices=["auto", "float32", "bfloat16"],
+        default="auto",
+        help="of matrix products (default: bfloat16 where the device has it)",
+    )
+
+    train = commands.add_parser(
+        "train",
+        help="train a parser from a recipe, or resume",
+        description="Trains a parser. Run again with the same --out, it resumes.",
+        usage=_TRAIN_USAGE,
+        allow_abbrev=False,
+    )
+    train.add_argument("recipe", help="chart-minilm, chart-roberta, chart-kitaev or a YAML file")
+    train.add_argument("--out", metavar="DIR", help="the folder for the model and checkpoints")
+    train.add_argument("--settings", action="store_true", help="list the recipe's settings")
+
+    evaluate = command("evaluate", "score predicted trees against gold ones")
+    evaluate.add_argument("gold")
+    evaluate.add_argument("pred")
+    evaluate.add_argument("--metric", choices=["evalb"], default="evalb")
+    evaluate.add_argument("--json", action="store_true", help="print one JSON object")
+    evaluate.add_argument("--params", metavar="PRM", help="EVALB settings (default: COLLINS.prm)")
+    evaluate.add_argument(
+        "--exact",
+        action="store_true",
+        help="behave and report as the EVALB program does: no normalising, and each tree "
+        "drops punctuation by its own tags",
+    )
+
+    check = command("check", "list every fault in a treebank, then its statistics")
+    check.add_argument("file")
+
+    for reader in (parse, evaluate, check):
+        reader.add_argument(
+            "--normalisation",
+            choices=["auto", *NORMALISATIONS],
+            default="auto",
+            help="what in a treebank is no word and no part of a label (default: auto)",
+        )
+    for reader in (parse, evaluate):
+        reader.add_argument("--skip_bad", action="store_true", help="leave out malformed trees")
+    return parser
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Reads the command line. `train` gets the options it does not know as `overrides`."""
+    parser = _build()
+    arguments, rest = parser.parse_known_args(argv)
+    if rest and arguments.command != "train":
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.overrides = rest
+    return arguments

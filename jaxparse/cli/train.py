@@ -1,0 +1,23 @@
+"""`jaxparse train`."""
+
+import argparse
+from dataclasses import asdict
+
+import yaml
+
+from jaxparse.cli.compile_cache import enable_compile_cache
+from jaxparse.errors import JaxparseError
+from jaxparse.training.recipe import load_recipe
+from jaxparse.training.run import run_recipe
+
+
+def run(arguments: argparse.Namespace) -> int:
+    recipe = load_recipe(arguments.recipe, arguments=arguments.overrides)
+    if arguments.settings:
+        print(yaml.safe_dump(asdict(recipe), sort_keys=False), end="")
+        return 0
+    if not arguments.out:
+        raise JaxparseError("no output folder: give --out DIR")
+    enable_compile_cache()
+    run_recipe(recipe, arguments.out)
+    return 0

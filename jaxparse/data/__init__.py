@@ -1,0 +1,1 @@
+"""Vocabularies, corpora and the one batcher: host code, on NumPy."""

@@ -1,0 +1,142 @@
+"""Sentences to the padded arrays that `nn.encoder.Encoder` reads."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from jaxparse.data.batching import Example, bucket, pad
+from jaxparse.data.subwords import Subwords
+from jaxparse.data.vocabulary import Vocabulary
+from jaxparse.errors import JaxparseError
+from jaxparse.syntax import Sentence
+
+# Unknown, start and stop. Each holds a line end, which no word, tag or character read does.
+_RESERVED = ("\n?", "\n<", "\n>")
+_START, _STOP = _RESERVED[1:]
+
+WORD_CHARS = 16
+"""The character LSTM reads this many symbols of a word: its two ends and two boundaries."""
+PIECE_KINDS = 10
+"""Padding, start or stop, then the first and the later pieces of each of four word shapes."""
+
+_PLAIN_FORMS = {
+    **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"},
+    **{"``": '"', "''": '"', "“": '"', "”": '"', "`": "'", "‘": "'", "’": "'"},
+    **{"\\/": "/", "\\*": "*"},
+}
+_TREEBANK_FORM = re.compile("|".join(map(re.escape, _PLAIN_FORMS)))
+
+
+@lru_cache(maxsize=200_000)
+def plain_form(word: str) -> str:
+    """The word as a model sees it: treebank escapes undone and quotation marks straight."""
+    return _TREEBANK_FORM.sub(lambda match: _PLAIN_FORMS[match[0]], word)
+
+
+def _shape(word: str) -> int:
+    if word.isupper():
+        return 0
+    return 1 if word[0].isupper() else 2 if word[0].isalpha() else 3
+
+
+@dataclass(frozen=True)
+class Features:
+    """The inputs that a model reads, each None if it does not.
+
+    Attributes:
+        word_counts: Training words and how often each occurs.
+        tags: Training tags.
+        chars: Training characters.
+        subwords: A pretrained encoder's tokenizer.
+    """
+
+    word_counts: Counter[str] | None = None
+    tags: Vocabulary[str] | None = None
+    chars: Vocabulary[str] | None = None
+    subwords: Subwords | None = None
+
+    @classmethod
+    def fit(
+        cls, sentences: Iterable[Sentence], inputs: Iterable[str], subwords: Subwords | None
+    ) -> Self:
+        """Collects the vocabularies of the named inputs: "words", "tags" or "chars"."""
+        words: Counter[str] = Counter()
+        tags: Counter[str] = Counter()
+        for sentence in sentences:
+            words.update(map(plain_form, sentence.words))
+            tags.update(sentence.tags or ())
+        chars = Counter(char for word in words for char in word)
+        # Characters of one word only are left to train the unknown character.
+        chars = Counter({char: count for char, count in chars.items() if count > 1})
+        return cls(
+            words if "words" in inputs else None,
+            Vocabulary.from_counts(tags, _RESERVED) if "tags" in inputs else None,
+            Vocabulary.from_counts(chars, _RESERVED) if "chars" in inputs else None,
+            subwords,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "word_counts": self.word_counts and self.word_counts.most_common(),
+            "tags": self.tags and self.tags.items,
+            "chars": self.chars and self.chars.items,
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], subwords: Subwords | None) -> Self:
+        return cls(
+            stored["word_counts"] and Counter(dict(stored["word_counts"])),
+            stored["tags"] and Vocabulary(stored["tags"]),
+            stored["chars"] and Vocabulary(stored["chars"]),
+            subwords,
+        )
+
+    @cached_property
+    def words(self) -> Vocabulary[str]:
+        return Vocabulary.from_counts(self.word_counts or Counter(), _RESERVED)
+
+    def sizes(self) -> dict[str, int]:
+        """The size of each vocabulary in use."""
+        used = {"words": self.word_counts and self.words, "tags": self.tags, "chars": self.chars}
+        return {name: len(vocabulary) for name, vocabulary in used.items() if vocabulary}
+
+    def encode(self, sentence: Sentence) -> Example:
+        """Arrays over the tokens, which are START, the words and STOP, or over the pieces."""
+        forms = [plain_form(word) for word in sentence.words]
+        tokens = [_START, *forms, _STOP]
+        size = bucket(len(tokens))
+        example = {"length": np.array(len(forms), np.int32)}
+        if self.subwords:
+            ids, owners, ends = self.subwords.encode(forms)
+            kinds = np.array([1, *(2 + 2 * _shape(form) for form in forms)])[owners]
+            kinds[1:] += (owners[1:] == owners[:-1]) & (owners[1:] > 0)
+            piece_size = bucket(len(ids))
+            if piece_size <= 256:
+                size = piece_size  # One size for both axes means far fewer shapes to compile.
+            example["pieces"] = pad(ids, piece_size)
+            example["piece_kinds"] = pad(kinds, piece_size)
+            example["piece_ends"] = pad(ends, size)
+        example["mask"] = np.arange(size) < len(tokens)
+        if self.word_counts:
+            example["words"] = pad(self.words.numbers(tokens), size)
+            rarity = [0, *(1 / (1 + self.word_counts[form]) for form in forms)]
+            example["rarity"] = pad(rarity, size, dtype=np.float32)
+        if self.tags:
+            if sentence.tags is None:
+                raise JaxparseError(
+                    f"{sentence.origin or 'sentence'}: this model reads part-of-speech tags, and "
+                    "none were given; use --input trees, or pass tags to parse_tokens"
+                )
+            example["tags"] = pad(self.tags.numbers([_START, *sentence.tags, _STOP]), size)
+        if self.chars:
+            example["chars"] = spelled = np.full((size, WORD_CHARS), -1, np.int32)
+            for row, letters in zip(spelled, [[_START], *map(list, forms), [_STOP]], strict=False):
+                symbols = [_START, *letters, _STOP]
+                del symbols[WORD_CHARS // 2 : -WORD_CHARS // 2]
+                row[: len(symbols)] = self.chars.numbers(symbols)
+        return example

@@ -1,0 +1,100 @@
+"""Treebank files as normalised sentences, with an account of everything left out."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from jaxparse.errors import JaxparseError
+from jaxparse.io import brackets
+from jaxparse.io.lines import PathLike, read_lines
+from jaxparse.syntax import Sentence
+from jaxparse.syntax.normalisation import Normalisation, NormalisationName, normalise
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class TreebankReader:
+    """Reads one bracketed source and remembers what it left out.
+
+    Attributes:
+        name: The source's name in messages.
+        normalisation: A named setting or your own.
+        skip_bad: Whether to go on past malformed trees instead of raising.
+        malformed: The trees that were skipped.
+        wordless: The lines of trees with no word left after normalising.
+        dropped: How many leaves normalising removed, by tag.
+    """
+
+    name: str
+    normalisation: Normalisation | NormalisationName = "auto"
+    skip_bad: bool = False
+    malformed: list[brackets.Entry] = field(default_factory=list, init=False)
+    wordless: list[int] = field(default_factory=list, init=False)
+    dropped: Counter[str] = field(default_factory=Counter, init=False)
+
+    def entries(self, lines: Iterable[str]) -> Iterator[brackets.Entry]:
+        """Yields the sound trees as stored, and the blank lines."""
+        for entry in brackets.scan(lines):
+            if not entry.faults:
+                yield entry
+            elif self.skip_bad:
+                self.malformed.append(entry)
+            else:
+                raise JaxparseError(
+                    f"{self.describe(entry.faults[0])}. `jaxparse check` lists every fault; "
+                    "--skip_bad (in training, --data.skip_bad) leaves such trees out"
+                )
+
+    def all_sentences(self, lines: Iterable[str]) -> Iterator[Sentence]:
+        """Yields a sentence for each sound tree, even if it has no words."""
+        for line, stored, _ in self.entries(lines):
+            if stored is None:
+                continue
+            tree = normalise(stored, self.normalisation)
+            if len(tree.words) < len(stored.words):
+                self.dropped += Counter(stored.tags) - Counter(tree.tags)
+            if not tree.words:
+                self.wordless.append(line)
+            yield Sentence.from_tree(tree, f"{self.name}, line {line}")
+
+    def sentences(self, lines: Iterable[str]) -> Iterator[Sentence]:
+        """Yields the sentences that have words, then logs what was left out."""
+        yield from (sentence for sentence in self.all_sentences(lines) if sentence.words)
+        self.warn()
+
+    def describe(self, fault: brackets.Fault) -> str:
+        return f"{self.name}, line {fault.line}: {fault.cause}"
+
+    def warn(self) -> None:
+        """Logs the trees that were left out, and why."""
+        if self.malformed:
+            log.warning("%s: skipped %d malformed tree(s)", self.name, len(self.malformed))
+            for entry in self.malformed:
+                log.warning("%s", self.describe(entry.faults[0]))
+        if count := len(self.wordless):
+            lines = ", ".join(f"line {line}" for line in self.wordless[:3])
+            lines += ", ..." if count > 3 else ""
+            log.warning("%s: left out %d tree(s) with no words (%s)", self.name, count, lines)
+        if self.dropped:
+            leaves = ", ".join(f"{count} {tag}" for tag, count in self.dropped.most_common(3))
+            leaves += ", ..." if len(self.dropped) > 3 else ""
+            total = self.dropped.total()
+            log.info("%s: removed %d empty or markup leaves (%s)", self.name, total, leaves)
+
+
+def read_treebank(
+    path: PathLike,
+    *,
+    normalisation: Normalisation | NormalisationName = "auto",
+    skip_bad: bool = False,
+) -> list[Sentence]:
+    """Reads a bracketed file, gzipped or not, as sentences with normalised trees.
+
+    Trees with no words are left out with a warning. So are malformed ones under `skip_bad`;
+    otherwise the first of them raises `JaxparseError`.
+    """
+    reader = TreebankReader(os.fspath(path), normalisation, skip_bad)
+    return list(reader.sentences(read_lines(path)))

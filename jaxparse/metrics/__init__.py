@@ -1,0 +1,1 @@
+"""Scores for parses. Nothing here needs JAX."""

@@ -1,0 +1,101 @@
+"""The transformer encoder of BERT (Devlin et al. 2019) and RoBERTa (Liu et al. 2019)."""
+
+from dataclasses import dataclass
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from jaxparse.nn import layers
+
+
+@dataclass(frozen=True)
+class BertShape:
+    """The sizes of a checkpoint. `positions` is the most pieces that it reads at once."""
+
+    vocabulary: int
+    positions: int
+    dim: int
+    layers: int
+    heads: int
+    feed_forward: int
+    epsilon: float
+
+
+class BertLayer(nn.Module):
+    """Self-attention, then a feed-forward block, each followed by a layer norm."""
+
+    shape: BertShape
+    dtype: str
+    dropout: float
+    lora_rank: int
+
+    @nn.compact
+    def __call__(self, states: Array, mask: ArrayLike) -> Array:
+        shape = self.shape
+
+        def dense(name: str, features: int, inputs: Array) -> Array:
+            return layers.Dense(features, self.dtype, lora_rank=self.lora_rank, name=name)(inputs)
+
+        def add_and_norm(name: str, states: Array, update: Array) -> Array:
+            update = layers.dropout(self, update, self.dropout)
+            return nn.LayerNorm(shape.epsilon, name=name)(states + update)
+
+        queries, keys, values = layers.split_heads(dense("qkv", 3 * shape.dim, states), shape.heads)
+        logits = layers.attention_logits(queries * queries.shape[-1] ** -0.5, keys)
+        mixed = layers.attend(layers.attention_weights(logits, jnp.asarray(mask)), values)
+        states = add_and_norm("attention_norm", states, dense("mix", shape.dim, mixed))
+
+        hidden = dense("expand", shape.feed_forward, states)
+        hidden = hidden * 0.5 * (1 + lax.erf(hidden * 0.5**0.5))  # GELU; erfc is twice as slow.
+        return add_and_norm("output_norm", states, dense("contract", shape.dim, hidden))
+
+
+class Bert(nn.Module):
+    """Pieces to contextual vectors. `pretrained.load_pretrained` gives its shape and weights.
+
+    Attributes:
+        shape: The checkpoint's sizes.
+        dtype: "float32" or "bfloat16", for matrix products.
+        dropout: The rate on embeddings and residual branches, given a "dropout" key.
+        remat: Whether to recompute each layer in the backward pass, which saves memory.
+        lora_rank: The rank of LoRA updates on every linear layer, or 0 for none.
+    """
+
+    shape: BertShape
+    dtype: str = "float32"
+    dropout: float = 0.0
+    remat: bool = False
+    lora_rank: int = 0
+
+    @nn.compact
+    def __call__(
+        self,
+        pieces: Int[ArrayLike, "batch piece"],
+        mask: Bool[ArrayLike, "batch piece"],
+        extra: Float[Array, "batch piece dim"] | None = None,
+    ) -> Float[Array, "batch piece dim"]:
+        """Encodes rows of pieces, padded on the right, adding `extra` to their embeddings.
+
+        A row longer than the encoder's positions is read as consecutive, separate windows,
+        which is how `data.subwords.Subwords` lays out a long sentence.
+        """
+        shape = self.shape
+        states = nn.Embed(shape.vocabulary, shape.dim, name="pieces")(jnp.asarray(pieces))
+        if extra is not None:
+            states += extra
+        batch, size, _ = states.shape
+        window = min(size, shape.positions)
+        padding = (0, 0), (0, -size % window)
+        states = jnp.pad(states, (*padding, (0, 0))).reshape(-1, window, shape.dim)
+        windows_mask = jnp.pad(mask, padding).reshape(-1, window)
+
+        states += nn.Embed(shape.positions, shape.dim, name="positions").embedding[:window]
+        states = nn.LayerNorm(shape.epsilon, name="embedding_norm")(states)
+        states = layers.dropout(self, states, self.dropout)
+        layer = nn.remat(BertLayer) if self.remat else BertLayer
+        for index in range(shape.layers):
+            block = layer(shape, self.dtype, self.dropout, self.lora_rank, name=f"layer_{index}")
+            states = block(states, windows_mask)
+        return states.reshape(batch, -1, shape.dim)[:, :size]

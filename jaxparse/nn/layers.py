@@ -1,0 +1,124 @@
+"""The small layers that every model is built from."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+Precision = Literal["auto", "float32", "bfloat16"]
+
+
+@cache
+def resolve_precision(precision: Precision) -> str:
+    """The dtype of matrix products. "auto" is bfloat16 where the device has it in hardware."""
+    if precision != "auto":
+        return precision
+    device = jax.devices()[0]
+    if device.platform == "cpu":
+        cpu = Path("/proc/cpuinfo")
+        fast = cpu.exists() and "_bf16" in cpu.read_text()
+    else:
+        fast = not str(getattr(device, "compute_capability", "")).startswith(("6.", "7."))
+    return "bfloat16" if fast else "float32"
+
+
+def _dot(left: Array, right: Array, axes: tuple[int, int] = (1, 0)) -> Array:
+    contract = (axes[:1], axes[1:]), ((), ())
+    return lax.dot_general(left, right, contract, preferred_element_type=jnp.float32)
+
+
+@jax.custom_vjp
+def _half_matmul(inputs: Array, kernel: Array) -> Array:
+    return _half_forward(inputs, kernel)[0]
+
+
+def _half_forward(inputs: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
+    halves = inputs.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16)
+    return _dot(*halves), halves
+
+
+def _half_backward(halves: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    # Left to autodiff, the float32 gradient would make both products run in float32.
+    gradient = gradient.astype(jnp.bfloat16)
+    return _dot(gradient, halves[1], (1, 1)), _dot(halves[0], gradient, (0, 0))
+
+
+_half_matmul.defvjp(_half_forward, _half_backward)
+
+
+def matmul(inputs: Float[Array, "*batch a"], kernel: Float[Array, "a b"], dtype: str) -> Array:
+    """A product in `dtype` that accumulates, and returns, float32."""
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    if dtype == "bfloat16":
+        product = _half_matmul(rows, kernel)
+    else:
+        product = jnp.matmul(rows, kernel, precision="highest")
+    return product.reshape(*inputs.shape[:-1], kernel.shape[1])
+
+
+class Dense(nn.Module):
+    """A linear layer, with a LoRA update of rank `lora_rank` if that is above 0.
+
+    The update starts at zero and is scaled by 2 (alpha is twice the rank; Hu et al. 2022).
+    """
+
+    features: int
+    dtype: str = "float32"
+    use_bias: bool = True
+    lora_rank: int = 0
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        init, width = nn.initializers.glorot_uniform(), inputs.shape[-1]
+        outputs = matmul(inputs, self.param("kernel", init, (width, self.features)), self.dtype)
+        if self.lora_rank:
+            down = self.param("lora_down", init, (width, self.lora_rank))
+            up = self.param("lora_up", nn.initializers.zeros, (self.lora_rank, self.features))
+            outputs += 2 * matmul(matmul(inputs, down, self.dtype), up, self.dtype)
+        if self.use_bias:
+            outputs += self.param("bias", nn.initializers.zeros, (self.features,))
+        return outputs
+
+
+def dropout(module: nn.Module, values: Array, rate: float, shared: int | None = None) -> Array:
+    """Applies dropout if the module was given a "dropout" key, with one mask along `shared`.
+
+    Random bits are costly on a CPU, so each value draws one byte: the rate is rounded to 1/256.
+    """
+    threshold = round(rate * 256)
+    if not threshold or not module.has_rng("dropout"):
+        return values
+    shape = list(values.shape)
+    if shared is not None:
+        shape[shared] = 1
+    bits = jax.random.bits(module.make_rng("dropout"), (*shape[:-1], -(-shape[-1] // 4)), "u4")
+    draws = lax.bitcast_convert_type(bits, jnp.uint8).reshape(*shape[:-1], -1)[..., : shape[-1]]
+    return jnp.where(draws >= threshold, values * (256 / (256 - threshold)), 0.0)
+
+
+def split_heads(values: Array, heads: int) -> list[Array]:
+    """Splits a fused projection into queries, keys and values: `[batch, head, token, dim]`."""
+    return list(values.reshape(*values.shape[:2], 3, heads, -1).transpose(2, 0, 3, 1, 4))
+
+
+def attention_logits(queries: Array, keys: Array) -> Array:
+    """Unscaled `[batch, head, query, key]` products."""
+    return jnp.einsum("bhqd,bhkd->bhqk", queries, keys)
+
+
+def attention_weights(
+    logits: Float[Array, "batch head query key"], mask: Bool[Array, "batch key"]
+) -> Float[Array, "batch head query key"]:
+    """A softmax over the real keys. It is finite even for a row of padding."""
+    return jax.nn.softmax(jnp.where(mask[:, None, None], logits, -1e30))
+
+
+def attend(weights: Array, values: Array) -> Array:
+    """Mixes the values and joins the heads: `[batch, token, head * dim]`."""
+    mixed = jnp.einsum("bhqk,bhkd->bhqd", weights, values).transpose(0, 2, 1, 3)
+    return mixed.reshape(*mixed.shape[:2], -1)

@@ -1,0 +1,13 @@
+"""Parser families, and their registry. A new family is one folder and one line here."""
+
+from jaxparse.errors import JaxparseError
+from jaxparse.parsers.chart import ChartParser
+from jaxparse.parsers.interface import Family
+
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in [ChartParser]}
+
+
+def family_named(name: str) -> type[Family]:
+    if name not in FAMILIES:
+        raise JaxparseError(f"unknown parser family {name!r}; known: {', '.join(FAMILIES)}")
+    return FAMILIES[name]

@@ -1,0 +1,1 @@
+"""Devices, saved models, checkpoints and the one predictor."""

@@ -1,0 +1,78 @@
+"""Saved models: `model.json` and `model.safetensors`. Loading one runs no code from it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from jaxparse.errors import JaxparseError
+from jaxparse.io.lines import PathLike
+from jaxparse.nn.layers import Precision
+from jaxparse.nn.pretrained import fetch
+from jaxparse.parsers import family_named
+from jaxparse.parsers.interface import Family, Params
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parents[1] / "models"
+
+_SCALE = ":scale"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leaves the old file or the new one, never half of one, if the process is killed."""
+    partial = path.with_name(path.name + ".partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def save_model(folder: PathLike, family: Family, params: Params, *, int8: bool = False) -> None:
+    """Writes a model. With `int8`, matrices take a byte a weight, and a scale a vector."""
+    tensors = {}
+    for name, value in flatten_dict(params, sep="/").items():
+        tensors[name] = array = np.ascontiguousarray(value, np.float32)
+        if int8 and array.ndim == 2 and array.size >= 4096:
+            axis = 1 if name.endswith("embedding") else 0
+            scale = np.maximum(np.abs(array).max(axis, keepdims=True), 1e-12) / 127
+            tensors[name], tensors[name + _SCALE] = np.round(array / scale).astype(np.int8), scale
+    description = {"format_version": FORMAT_VERSION, "family": family.name, **family.to_json()}
+    text = json.dumps(description, ensure_ascii=False, separators=(",", ":"))
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    write_atomically(Path(folder, "model.safetensors"), save(tensors))
+    write_atomically(Path(folder, "model.json"), text.encode())
+
+
+def _locate(model: PathLike) -> str:
+    shipped = sorted(path.parent.name for path in SHIPPED.glob("*/model.json"))
+    if model in shipped:
+        return str(SHIPPED / model)
+    if not Path(model).is_dir() and (not isinstance(model, str) or model.count("/") != 1):
+        raise JaxparseError(
+            f"{model}: no such model; give a shipped name ({', '.join(shipped)}), a folder, "
+            "or a Hugging Face repository like owner/name"
+        )
+    return str(model)
+
+
+def load_model(model: PathLike, precision: Precision = "auto") -> tuple[Family, Params]:
+    """Reads a shipped model, a folder or a Hugging Face repository."""
+    source = _locate(model)
+    try:
+        description = json.loads(fetch(source, "model.json").read_bytes())
+        if (version := description["format_version"]) != FORMAT_VERSION:
+            raise JaxparseError(
+                f"{model}: saved in format {version}, and this jaxparse reads format "
+                f"{FORMAT_VERSION}; upgrade jaxparse"
+            )
+        family = family_named(description["family"]).from_json(description, precision)
+        tensors = load_file(fetch(source, "model.safetensors"))
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, SafetensorError) as error:
+        raise JaxparseError(f"{model}: the saved model is damaged: {error!r:.200}") from None
+    params = {
+        name: array * tensors[name + _SCALE] if name + _SCALE in tensors else array
+        for name, array in tensors.items()
+        if not name.endswith(_SCALE)
+    }
+    return family, unflatten_dict(params, sep="/")

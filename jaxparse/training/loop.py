@@ -1,0 +1,180 @@
+"""The one trainer."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from functools import partial
+
+import jax
+import numpy as np
+
+from jaxparse.data.batching import Batcher
+from jaxparse.draw.progress import progress_bar
+from jaxparse.errors import JaxparseError
+from jaxparse.parsers.interface import Family, Loss
+from jaxparse.runtime.checkpoints import Checkpoints
+from jaxparse.runtime.mesh import data_parallel
+from jaxparse.runtime.predictor import Parser
+from jaxparse.runtime.saved import save_model
+from jaxparse.syntax import Sentence
+from jaxparse.training.folder import RunFolder
+from jaxparse.training.optimiser import make_optimiser, rate_factor
+from jaxparse.training.recipe import Recipe
+from jaxparse.training.step import TrainState, train_step
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class History:
+    """The host's part of a checkpoint.
+
+    Attributes:
+        best: The best dev score so far.
+        stalled: Evaluations since then.
+        halvings: How often the plateau schedule has halved the rate.
+        sums: Losses and their `count`, added up since the last line of metrics.
+    """
+
+    best: float | None = None
+    stalled: int = 0
+    halvings: int = 0
+    sums: dict[str, float] = field(default_factory=dict)
+
+
+class Trainer:
+    """Trains one objective of one family, keeping checkpoints and the best model in a folder.
+
+    `started` is the `time.monotonic()` from which `max_minutes` counts.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        family: Family,
+        train: Sequence[Sentence],
+        dev: Sequence[Sentence],
+        folder: RunFolder,
+        started: float,
+    ) -> None:
+        self.recipe, self.family, self.dev, self.folder = recipe, family, dev, folder
+        self.started = started - folder.record["seconds"]
+        if recipe.objective not in family.objectives:
+            known = ", ".join(family.objectives)
+            raise JaxparseError(f"unknown objective {recipe.objective!r}; known: {known}")
+        objective = family.objectives[recipe.objective]
+        self.placement = placement = data_parallel()
+        examples = [objective.encode(sentence) for sentence in train]
+        self.batcher = Batcher(examples, family.cost, recipe.batch_tokens, placement.devices)
+        optimiser = make_optimiser(recipe.optimiser, family.role)
+        self._step = jax.jit(
+            partial(train_step, objective.loss, optimiser),
+            in_shardings=(placement.weights, placement.batch, placement.weights),
+            out_shardings=placement.weights,
+            donate_argnums=0,
+        )
+        params = family.init(jax.random.key(recipe.seed))
+        state = TrainState.create(params, family.role, optimiser, recipe.seed)
+        self.state = jax.device_put(state, placement.weights)
+        self.history = History()
+        self.parser: Parser | None = None
+
+    def run(self) -> None:
+        """Trains from the latest checkpoint, if there is one, to the end."""
+        with closing(Checkpoints(self.folder.path / "checkpoints")) as checkpoints:
+            if restored := checkpoints.restore(self.state):
+                self.state, self.history = restored[0], History(**restored[1])
+                log.info("resuming from step %d", self.state.step)
+            self.folder.rewind(int(self.state.step))
+            self.folder.update(steps=self.folder.record["steps"] or self._plan())
+            self._train(self.folder.record["steps"], checkpoints)
+
+    def _plan(self) -> int:
+        recipe = self.recipe
+        if recipe.max_minutes is None:
+            return recipe.max_steps or math.ceil(recipe.epochs * len(self.batcher))
+        steps = int(self.state.step) + self._steps_within(60 * recipe.max_minutes)
+        return min(steps, recipe.max_steps or steps)
+
+    def _steps_within(self, seconds: float) -> int:
+        """Compiles and times each shape of batch on a copy of the state."""
+        batcher, state = self.batcher, jax.tree.map(lambda array: array.copy(), self.state)
+        compiling = epoch = 0.0
+        for bucket in batcher.buckets:
+            batch, times = batcher.stack(bucket.members[: bucket.rows], bucket.rows), []
+            for _ in range(3):
+                start = time.monotonic()
+                state, _ = jax.block_until_ready(self._step(state, batch, np.float32(0)))
+                times.append(time.monotonic() - start)
+            compiling += times[0] - min(times)
+            epoch += bucket.batches * (times[1] + times[2]) / 2
+        # Parsing takes about a third of the time of training, to compile and to run.
+        evaluation = epoch * len(self.dev) / len(batcher.examples) / 3
+        left = seconds - (time.monotonic() - self.started) - evaluation - bool(self.dev) * compiling / 3
+        step = epoch / len(batcher) + evaluation / self.recipe.eval_every
+        if left < step:
+            log.warning("max_minutes was spent on loading and compiling: taking one step only")
+        return max(int(0.97 * left / step), 1)  # The rest is for checkpoints.
+
+    def _stalled_out(self) -> bool:
+        return self.history.stalled >= (self.recipe.stop_after or math.inf)
+
+    def _train(self, steps: int, checkpoints: Checkpoints) -> None:
+        recipe, step = self.recipe, int(self.state.step)
+        log.info(
+            "%d sentences in %d batches of %d shapes; %d steps on %d %s device(s) in %s",
+            *(len(self.batcher.examples), len(self.batcher), len(self.batcher.buckets), steps),
+            *(self.placement.devices, jax.default_backend(), self.family.dtype),
+        )
+        batches = self.batcher.shuffled(recipe.seed, step)
+        batch = next(batches)
+        with progress_bar("training", steps, step) as bar:
+            while step < steps and not self._stalled_out():
+                rate = rate_factor(recipe.optimiser, step, steps, self.history.halvings)
+                self.state, loss = self._step(self.state, batch, np.float32(rate))
+                step, words = step + 1, int(batch["length"].sum())
+                batch = next(batches)  # Built while the device works.
+                self._add(jax.device_get(loss), step)
+                bar.advance(1, words)
+
+                scores = self._evaluate() if step % recipe.eval_every == 0 or step == steps else {}
+                last = step == steps or self._stalled_out()
+                if scores or last or step % recipe.log_every == 0:
+                    bar.note(self._log(step, scores), keep=bool(scores))
+                if last or step % recipe.checkpoint_every == 0:
+                    checkpoints.save(step, self.state, asdict(self.history))
+                    self.folder.update(seconds=round(time.monotonic() - self.started))
+
+    def _add(self, loss: Loss, step: int) -> None:
+        if not np.isfinite(loss.total):
+            raise JaxparseError(f"the loss is {loss.total} at step {step}; lower the learning rate")
+        for name, value in {"count": loss.count, "loss": loss.total, **loss.metrics}.items():
+            self.history.sums[name] = self.history.sums.get(name, 0.0) + float(value)
+
+    def _log(self, step: int, scores: dict[str, float]) -> str:
+        """Writes a line of metrics, and returns its headline."""
+        sums, self.history.sums = self.history.sums, {}
+        count = max(sums.pop("count"), 1)
+        means = {name: value / count for name, value in sums.items()}
+        self.folder.log({"stage": "train", "step": step, **means, **scores})
+        headline = [("loss", means["loss"]), *scores.items()][:2]
+        return ", ".join(f"{name} {value:.4g}" for name, value in headline)
+
+    def _evaluate(self) -> dict[str, float]:
+        """Scores the dev data and saves the model if it is the best so far."""
+        params, history, scores = self.state.params, self.history, {}
+        if self.dev:
+            self.parser = self.parser or Parser(self.family, params)
+            self.parser.params = params
+            scores = self.family.score(self.dev, list(self.parser.stream(self.dev)))
+        score = next(iter(scores.values()), None)
+        if score is None or history.best is None or score > history.best:
+            history.best, history.stalled = score, 0
+            save_model(self.folder.path, self.family, params)
+        else:
+            history.stalled += 1
+            history.halvings += history.stalled % self.recipe.optimiser.patience == 0
+        return {f"dev_{name}": value for name, value in scores.items()}
