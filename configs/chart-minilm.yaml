@@ -3,7 +3,7 @@ model:
   encoder:
     pretrained: sentence-transformers/all-MiniLM-L6-v2
     layers: 0
-    pretrained_dropout: 0.0
+    pretrained_dropout: 0.1
     feature_dropout: 0.1
   loss: crf
   span_hidden: 192
@@ -12,7 +12,9 @@ optimiser:
   learning_rate: 2.0e-3
   pretrained_rate: 3.0e-4
   epsilon: 1.0e-8
+  weight_decay: 0.05
   clip: 1.0
   warmup_steps: 200
 batch_tokens: 1024
 epochs: 8
+eval_every: 1500

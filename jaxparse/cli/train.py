@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import asdict
+from itertools import pairwise
 
 import yaml
 
@@ -12,7 +13,11 @@ from jaxparse.training.run import run_recipe
 
 
 def run(arguments: argparse.Namespace) -> int:
-    recipe = load_recipe(arguments.recipe, arguments=arguments.overrides)
+    overrides = []
+    for option, following in pairwise([*arguments.overrides, "--"]):
+        is_switch = option.startswith("--") and "=" not in option and following.startswith("--")
+        overrides += [option, "true"] if is_switch else [option]
+    recipe = load_recipe(arguments.recipe, arguments=overrides)
     if arguments.settings:
         print(yaml.safe_dump(asdict(recipe), sort_keys=False), end="")
         return 0

@@ -52,7 +52,9 @@ class Subwords:
         # RoBERTa marks the start of a word by the space before it; the others ignore one.
         ids = self.tokenizer.encode(" " + word, add_special_tokens=False).ids
         del ids[MAX_WORD_PIECES // 2 : -MAX_WORD_PIECES // 2]
-        return [self.unknown if piece in self._special else piece for piece in ids or [self.unknown]]
+        return [
+            self.unknown if piece in self._special else piece for piece in ids or [self.unknown]
+        ]
 
     def encode(self, words: list[str]) -> Pieces:
         """Splits a sentence that outruns the encoder into windows that overlap by half or more."""

@@ -74,15 +74,24 @@ class TreebankReader:
             log.warning("%s: skipped %d malformed tree(s)", self.name, len(self.malformed))
             for entry in self.malformed:
                 log.warning("%s", self.describe(entry.faults[0]))
-        if count := len(self.wordless):
-            lines = ", ".join(f"line {line}" for line in self.wordless[:3])
-            lines += ", ..." if count > 3 else ""
-            log.warning("%s: left out %d tree(s) with no words (%s)", self.name, count, lines)
+        if self.wordless:
+            log.warning(
+                "%s: trees left out for having no words: %s", self.name, self.describe_wordless()
+            )
         if self.dropped:
-            leaves = ", ".join(f"{count} {tag}" for tag, count in self.dropped.most_common(3))
-            leaves += ", ..." if len(self.dropped) > 3 else ""
-            total = self.dropped.total()
-            log.info("%s: removed %d empty or markup leaves (%s)", self.name, total, leaves)
+            log.info("%s: empty or markup leaves removed: %s", self.name, self.describe_dropped())
+
+    def describe_wordless(self) -> str:
+        return _with_examples(len(self.wordless), [f"line {line}" for line in self.wordless[:4]])
+
+    def describe_dropped(self) -> str:
+        common = [f"{count} {tag}" for tag, count in self.dropped.most_common(4)]
+        return _with_examples(self.dropped.total(), common)
+
+
+def _with_examples(count: int, examples: list[str]) -> str:
+    shown = [*examples[:3], "..."] if len(examples) > 3 else examples
+    return f"{count} ({', '.join(shown)})" if count else "0"
 
 
 def read_treebank(

@@ -140,7 +140,9 @@ def _difference(gold: list[str], predicted: list[str], parameters: Parameters) -
     if gold != predicted:
         for number, (ours, theirs) in enumerate(zip(gold, predicted, strict=False), 1):
             if parameters.word_class(ours) != parameters.word_class(theirs):
-                return f"word {number} is {ours!r} in the gold tree and {theirs!r} in the prediction"
+                return (
+                    f"word {number} is {ours!r} in the gold tree and {theirs!r} in the prediction"
+                )
     if len(gold) == len(predicted):
         return ""
     extra = max(gold, predicted, key=len)[min(len(gold), len(predicted))]

@@ -188,7 +188,12 @@ class Encoder(nn.Module):
         kind_vectors = self.param("piece_kinds", nn.initializers.zeros, (PIECE_KINDS, shape.dim))
         extra = 0.1 * nn.one_hot(kinds, PIECE_KINDS) @ kind_vectors
         bert = Bert(
-            shape, self.dtype, config.pretrained_dropout, config.remat, config.lora_rank, name="bert"
+            shape,
+            self.dtype,
+            config.pretrained_dropout,
+            config.remat,
+            config.lora_rank,
+            name="bert",
         )
         states = bert(batch["pieces"], kinds > 0, extra)
         return jax.vmap(lambda row, ends: row[ends[:, 0]] + row[ends[:, 1]])(

@@ -20,4 +20,6 @@ class Placement(NamedTuple):
 def data_parallel() -> Placement:
     # Explicit axes, the default, break embeddings and zero carries.
     mesh = jax.make_mesh((jax.device_count(),), ("data",), axis_types=(AxisType.Auto,))
-    return Placement(NamedSharding(mesh, PartitionSpec("data")), NamedSharding(mesh, PartitionSpec()))
+    return Placement(
+        NamedSharding(mesh, PartitionSpec("data")), NamedSharding(mesh, PartitionSpec())
+    )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from jaxparse.syntax.tree import TOP, WRAPPERS, Span, Tree
+from jaxparse.syntax.tree import TOP, WRAPPERS, Span, Tree, escape
 
-NormalisationName = Literal["auto", "penn", "masc", "keyaki"]
+NormalisationName = Literal["auto", "penn", "masc", "masc-parentheses", "keyaki"]
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,20 @@ class Normalisation:
     Attributes:
         drop_tags: Leaves with these tags are not words.
         drop_words: Nor are leaves whose whole text matches this regular expression.
+        keep_parentheses: Round brackets are words whatever their tag: `-LRB-` and `-RRB-`.
         label_cuts: A phrase label ends at the first of these characters.
     """
 
     drop_tags: tuple[str, ...] = ("-NONE-",)
     drop_words: str | None = None
+    keep_parentheses: bool = False
     label_cuts: str = "-="
 
 
 NORMALISATIONS = {
     "penn": Normalisation(),
     "masc": Normalisation(drop_tags=("-NONE-", "CODE")),
+    "masc-parentheses": Normalisation(drop_tags=("-NONE-", "CODE"), keep_parentheses=True),
     "keyaki": Normalisation(drop_tags=("-NONE-", "ID"), drop_words=r"\*.*", label_cuts="-=;"),
 }
 
@@ -62,6 +65,10 @@ def normalise(tree: Tree, settings: Normalisation | NormalisationName = "auto") 
         settings = "keyaki" if _ends_in_identifier(tree) else "masc"
     if isinstance(settings, str):
         settings = NORMALISATIONS[settings]
+    if settings.keep_parentheses:
+        leaves = zip(tree.words, tree.tags, strict=True)
+        tags = [escape(word) if word in ("(", ")") else tag for word, tag in leaves]
+        tree = Tree(tree.words, tags, tree.spans)
     keep = [tag not in settings.drop_tags for tag in tree.tags]
     if pattern := settings.drop_words:
         words = zip(keep, tree.words, strict=True)

@@ -95,3 +95,14 @@ class Tree:
             else:
                 path[-1].append(nltk.Tree(self.tags[item], [self.words[item]]))
         return path[0][0]
+
+
+def side_by_side(trees: Sequence[Tree]) -> Tree:
+    """Joins trees into one run of words, with no phrase over them."""
+    joined = Tree([], [], [])
+    for tree in trees:
+        shift = len(joined.words)
+        joined.spans.extend(Span(i + shift, j + shift, label) for i, j, label in tree.spans)
+        joined.words.extend(tree.words)
+        joined.tags.extend(tree.tags)
+    return joined

@@ -8,7 +8,7 @@ from itertools import accumulate, groupby, pairwise
 from jaxparse.syntax import Sentence
 
 # nltk knows contractions and quotes only by their straight marks. Lengths must stay the same.
-_STRAIGHT = str.maketrans("’“”", "'\"\"")
+_STRAIGHT = str.maketrans("’“”", '\'""')
 
 
 @cache

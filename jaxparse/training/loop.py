@@ -14,7 +14,7 @@ import numpy as np
 from jaxparse.data.batching import Batcher
 from jaxparse.draw.progress import progress_bar
 from jaxparse.errors import JaxparseError
-from jaxparse.parsers.interface import Family, Loss
+from jaxparse.parsers.interface import Batch, Family, Loss
 from jaxparse.runtime.checkpoints import Checkpoints
 from jaxparse.runtime.mesh import data_parallel
 from jaxparse.runtime.predictor import Parser
@@ -100,24 +100,31 @@ class Trainer:
         return min(steps, recipe.max_steps or steps)
 
     def _steps_within(self, seconds: float) -> int:
-        """Compiles and times each shape of batch on a copy of the state."""
+        """Compiles every shape of batch, then times some steps, on a copy of the state."""
         batcher, state = self.batcher, jax.tree.map(lambda array: array.copy(), self.state)
-        compiling = epoch = 0.0
-        for bucket in batcher.buckets:
-            batch, times = batcher.stack(bucket.members[: bucket.rows], bucket.rows), []
-            for _ in range(3):
-                start = time.monotonic()
-                state, _ = jax.block_until_ready(self._step(state, batch, np.float32(0)))
-                times.append(time.monotonic() - start)
-            compiling += times[0] - min(times)
-            epoch += bucket.batches * (times[1] + times[2]) / 2
-        # Parsing takes about a third of the time of training, to compile and to run.
-        evaluation = epoch * len(self.dev) / len(batcher.examples) / 3
-        left = seconds - (time.monotonic() - self.started) - evaluation - bool(self.dev) * compiling / 3
-        step = epoch / len(batcher) + evaluation / self.recipe.eval_every
-        if left < step:
+
+        def rehearse(batch: Batch) -> float:
+            nonlocal state
+            start = time.monotonic()
+            state, _ = jax.block_until_ready(self._step(state, batch, np.float32(0)))
+            return time.monotonic() - start
+
+        first_steps = sum(
+            rehearse(batcher.stack(ids[:rows], rows)) for ids, rows in batcher.buckets
+        )
+        times: list[float] = []
+        for batch in batcher.shuffled(self.recipe.seed):
+            times.append(rehearse(batch))
+            if len(times) == 50 or sum(times) > seconds / 100:
+                break
+        step = sum(times) / len(times)
+        # Parsing takes under half the time of training, to compile and to run.
+        evaluation = step * len(batcher) * len(self.dev) / len(batcher.examples) / 2
+        spent = time.monotonic() - self.started + bool(self.dev) * first_steps / 2 + evaluation
+        if spent + step > seconds:
             log.warning("max_minutes was spent on loading and compiling: taking one step only")
-        return max(int(0.97 * left / step), 1)  # The rest is for checkpoints.
+        steps = (seconds - spent) / (step + evaluation / self.recipe.eval_every)
+        return max(int(0.95 * steps), 1)  # The rest is for checkpoints, and for error.
 
     def _stalled_out(self) -> bool:
         return self.history.stalled >= (self.recipe.stop_after or math.inf)

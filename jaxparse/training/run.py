@@ -9,6 +9,7 @@ from jaxparse.data import corpus
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike
 from jaxparse.parsers import family_named
+from jaxparse.runtime.allocator import keep_freed_memory
 from jaxparse.runtime.predictor import Parser, load
 from jaxparse.syntax import Sentence
 from jaxparse.training.folder import RunFolder
@@ -19,13 +20,17 @@ log = logging.getLogger(__name__)
 
 
 def _sentences(source: corpus.Source, config: DataConfig, limit: int) -> list[Sentence]:
-    loaded = corpus.load_corpus(source, normalisation=config.normalisation, skip_bad=config.skip_bad)
+    loaded = corpus.load_corpus(
+        source, normalisation=config.normalisation, skip_bad=config.skip_bad
+    )
     kept = []
     for sentence in corpus.sentences(loaded):
         if len(sentence.words) <= limit:
             kept.append(sentence)
             continue
-        problem = f"{sentence.origin}: its {len(sentence.words)} words are over the limit of {limit}"
+        problem = (
+            f"{sentence.origin}: its {len(sentence.words)} words are over the limit of {limit}"
+        )
         if not config.skip_bad:
             raise JaxparseError(f"{problem}; --data.skip_bad leaves such trees out")
         log.warning("%s; skipped", problem)
@@ -41,6 +46,7 @@ def run_recipe(
     dev: corpus.Source | None = None,
 ) -> None:
     """Trains into the folder `out`, or resumes there. Given data replace the recipe's."""
+    keep_freed_memory()
     started, family_type = time.monotonic(), family_named(recipe.family)
     train = recipe.data.train if train is None else train
     dev = recipe.data.dev if dev is None else dev

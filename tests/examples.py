@@ -1,0 +1,99 @@
+"""Made-up data and models that tests share."""
+
+import json
+import string
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+from jaxparse.io.brackets import scan
+
+INPUTS = Path(__file__).parent / "inputs"
+
+TINY = {
+    "model.encoder.layers": 1,
+    "model.encoder.dim": 32,
+    "model.encoder.head_dim": 8,
+    "model.encoder.feed_forward": 32,
+    "model.encoder.char_dim": 8,
+    "model.encoder.char_units": 8,
+    "model.label_hidden": 32,
+    "model.span_hidden": 32,
+    "optimiser.learning_rate": 0.01,
+    "batch_tokens": 128,
+    "precision": "float32",
+    "max_steps": 200,
+    "log_every": 30,
+    "eval_every": 100,
+    "checkpoint_every": 50,
+}
+
+
+def read_tree(text):
+    (entry,) = scan([text])
+    return entry.tree
+
+
+def toy_trees(random, count):
+    """Sentences of at most six words, which all fall in one bucket."""
+
+    def noun_phrase():
+        if random.random() < 0.3:
+            return f"(NP (PRP {random.choice(['we', 'you'])}))"
+        return f"(NP (DT {random.choice(['the', 'a'])}) (NN {random.choice(['cat', 'dog'])}))"
+
+    def sentence():
+        verb = f"(VBD {random.choice(['saw', 'fed'])})"
+        if random.random() < 0.2:
+            return f"(TOP (S (VP (VB see) {noun_phrase()})))"
+        return f"(TOP (S {noun_phrase()} (VP {verb} {noun_phrase()}) (. .)))"
+
+    return [sentence() for _ in range(count)]
+
+
+def random_tree(random, length):
+    """A bracketed tree with flat phrases, unary chains and sometimes several roots."""
+    items = [f"(T{random.randrange(3)} w{index})" for index in range(length)]
+    for _ in range(random.randrange(2 * length + 1)):
+        start = random.randrange(len(items))
+        end = start + random.randint(1, 4)
+        label = random.choice(["S", "NP", "VP", "A+B", "C::D", "PRT", "ADVP"])
+        items[start:end] = [f"({label} {' '.join(items[start:end])})"]
+    return f"(TOP {' '.join(items)})"
+
+
+def write_checkpoint(folder, dim=16, positions=16):
+    """Writes a one-layer BERT with random weights, in Hugging Face's layout."""
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    words = ["we", "you", "the", "cat", "dog", "saw", "fed", "see", ".", "[", "]"]
+    letters = [prefix + letter for letter in string.ascii_lowercase for prefix in ("", "##")]
+    vocabulary = {piece: number for number, piece in enumerate(specials + words + letters)}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.add_special_tokens(specials)
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+    config = {"model_type": "bert", "vocab_size": len(vocabulary), "hidden_size": dim}
+    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": dim}
+    (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": positions}))
+
+    random, weights = np.random.default_rng(0), {}
+    for name, rows in {"word": len(vocabulary), "position": positions, "token_type": 2}.items():
+        weights[f"embeddings.{name}_embeddings.weight"] = random.normal(size=(rows, dim))
+    layer = "encoder.layer.0."
+    linear = [f"attention.self.{part}" for part in ("query", "key", "value")]
+    for name in [*linear, "attention.output.dense", "intermediate.dense", "output.dense"]:
+        weights[f"{layer}{name}.weight"] = random.normal(size=(dim, dim)) / dim
+        weights[f"{layer}{name}.bias"] = np.zeros(dim)
+    for name in ("embeddings", layer + "attention.output", layer + "output"):
+        weights |= {
+            f"{name}.LayerNorm.weight": np.ones(dim),
+            f"{name}.LayerNorm.bias": np.zeros(dim),
+        }
+    weights = {name: array.astype(np.float32) for name, array in weights.items()}
+    save_file(weights, folder / "model.safetensors")
+    return str(folder)

@@ -1,0 +1,174 @@
+"""Parsing with the shipped model, from Python and from the command line."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+from examples import INPUTS, read_tree
+
+import jaxparse
+from jaxparse import JaxparseError
+from jaxparse.runtime.saved import SHIPPED
+from jaxparse.text.splitting import split_text, split_words
+
+TEXT = INPUTS / "text"
+EXPECTED = json.loads((TEXT / "tokens.expected.json").read_text("utf-8"))
+CAT = "(TOP (S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .)))"
+
+
+@pytest.fixture
+def parse(cli, english, monkeypatch):
+    """`jaxparse parse`, over one loaded model so that its shapes compile once."""
+
+    def load(model, *, precision, max_length):
+        monkeypatch.setattr(english, "max_length", max_length or english.max_length)
+        return english
+
+    monkeypatch.setattr("jaxparse.cli.parse.load", load)
+    return lambda *arguments: cli("parse", *arguments)
+
+
+def lines_of(result):
+    return result.out.split("\n")[:-1]
+
+
+def test_raw_text_becomes_tagged_trees(english):
+    first, second = english.parse("The cat sat. It purred.")
+    assert str(first.tree) == CAT
+    assert (second.words, second.tags) == (["It", "purred", "."], ["PRP", "VBD", "."])
+    assert (first.heads, first.relations) == (None, None)
+    assert english.parse_tokens([["The", "cat", "sat", "."]]) == [first]
+
+
+@pytest.mark.parametrize("name", sorted(set(EXPECTED) - {"latin1.txt"}))
+def test_awkward_tokens_come_out_unchanged(parse, name):
+    brackets = parse(TEXT / name, "--input", "tokens")
+    objects = parse(TEXT / name, "--input", "tokens", "--output", "json")
+    assert brackets.status == objects.status == 0
+    assert [read_tree(line).words if line else [] for line in lines_of(brackets)] == EXPECTED[name]
+    assert [json.loads(line)["words"] for line in lines_of(objects)] == EXPECTED[name]
+
+
+@pytest.mark.parametrize("name", sorted(set(EXPECTED) - {"latin1.txt"}))
+def test_splitting_raw_text_loses_only_white_space(name):
+    text = (TEXT / name).read_text("utf-8-sig")
+    words = [word for sentence in split_text(text.split("\n"), name) for word in sentence.words]
+    assert "".join(words) == "".join(text.split())
+
+
+def test_splitting_random_punctuation_loses_only_white_space():
+    generator = random.Random(0)
+    parts = [
+        *"\"'`’“”«.,;:?!()[]-*&$ \t\u00a0é。",
+        "''",
+        "``",
+        "...",
+        "n't",
+        "cannot",
+        "Mr",
+        " ",
+        "A",
+    ]
+    for _ in range(2000):
+        text = "".join(generator.choices(parts, k=generator.randint(1, 12)))
+        words = [word for sentence in split_text([text], "text") for word in sentence.words]
+        assert "".join(words) == "".join(text.split())
+        assert all(words)
+
+
+def test_curly_marks_split_like_straight_ones():
+    assert split_words("“I can’t,” she said.") == [
+        "“",
+        "I",
+        "ca",
+        "n’t",
+        ",",
+        "”",
+        "she",
+        "said",
+        ".",
+    ]
+
+
+def test_sentences_know_their_lines_in_wrapped_text():
+    found = split_text(["A heading", "", "It rained. The", "roof leaked.", "We left."], "a.txt")
+    assert [(s.words[0], s.origin[-1]) for s in found] == [
+        ("A", "1"),
+        ("It", "3"),
+        ("The", "3"),
+        ("We", "5"),
+    ]
+
+
+def test_other_encodings_are_refused(parse):
+    result = parse(TEXT / "latin1.txt", "--input", "tokens")
+    assert result.status == 1
+    assert "latin1.txt, line 2: not UTF-8" in result.err
+
+
+def test_a_sentence_over_the_limit_is_named_and_the_others_keep_their_places(parse):
+    whole = lines_of(parse(TEXT / "very-long.txt", "--input", "tokens"))
+    limited = parse(TEXT / "very-long.txt", "--input", "tokens", "--max_length", 100)
+    assert limited.status == 1
+    assert "line 2: not parsed: its 602 words are over the limit of 100" in limited.err
+    assert lines_of(limited) == [whole[0], "", whole[2]]
+
+
+def test_the_default_limit_is_1024_words(english):
+    longest, over = english.parse_tokens([["unlikeliest"] * 1024, ["word"] * 1025])
+    assert len(read_tree(str(longest.tree)).words) == 1024
+    assert (len(over.words), over.tree) == (1025, None)
+
+
+def test_a_tree_does_not_depend_on_its_batch(english):
+    """Word salad has many near ties, so it shows any change in rounding."""
+    generator = random.Random(0)
+    words = (TEXT / "very-long.txt").read_text().split()
+    sentences = [generator.choices(words, k=generator.randint(1, 14)) for _ in range(200)]
+    alone = [english.parse_tokens([sentence])[0] for sentence in sentences]
+    assert english.parse_tokens(sentences) == alone
+    assert english.parse_tokens(sentences[::-1]) == alone[::-1]
+
+
+def test_treebank_input_keeps_words_and_tags_but_not_structure(parse, tmp_path):
+    (tmp_path / "a.mrg").write_text("( (ZZ (A The) (B cat) (-NONE- *) (C sat) (D .)))")
+    assert parse(tmp_path / "a.mrg").out == "(TOP (S (NP (A The) (B cat)) (VP (C sat)) (D .)))\n"
+
+
+def test_lines_are_never_joined_or_split(parse):
+    result = parse("--text", "It rained. We left\n\nhome.", "--input", "lines", "--output", "json")
+    assert [len(json.loads(line)["words"]) for line in lines_of(result)] == [4, 0, 2]
+
+
+def test_a_word_with_a_space_stays_one_leaf(english):
+    (sentence,) = english.parse_tokens([["New York", "sleeps"]])
+    assert sentence.words == ["New York", "sleeps"]
+    assert len(read_tree(str(sentence.tree)).words) == 2
+
+
+@pytest.mark.parametrize("tokens", [["The cat"], [["The", ""]], [[1, 2]]])
+def test_anything_but_lists_of_words_is_refused(english, tokens):
+    with pytest.raises(JaxparseError, match="sentence 1: words must be a list"):
+        english.parse_tokens(tokens)
+
+
+def test_the_command_works_offline_in_a_pipe_under_the_c_locale():
+    result = subprocess.run(
+        [sys.executable, "-m", "jaxparse", "parse"],
+        input="The cat sat. Die Bäckerin grüßt 小猫.".encode(),
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "HF_HUB_OFFLINE": "1"},
+        capture_output=True,
+        check=True,
+    )
+    first, second = result.stdout.decode().splitlines()
+    assert first == CAT
+    assert read_tree(second).words == ["Die", "Bäckerin", "grüßt", "小猫", "."]
+
+
+def test_the_shipped_model_is_small_and_accurate(english, data):
+    gold = jaxparse.read_treebank(data / "constituency/masc/dev.mrg.gz", skip_bad=True)[::4]
+    assert english.family.score(gold, list(english.stream(gold)))["f1"] > 87
+    assert sum(path.stat().st_size for path in (SHIPPED / "en").iterdir()) <= 24e6

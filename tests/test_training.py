@@ -1,0 +1,253 @@
+"""Recipes, the batcher, the trainer and saved models."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from itertools import islice
+
+import datasets
+import jax
+import numpy as np
+import pytest
+from examples import INPUTS, TINY
+
+import jaxparse
+from jaxparse import JaxparseError, Sentence
+from jaxparse.data import corpus
+from jaxparse.data.batching import Batcher, bucket
+from jaxparse.nn.pretrained import load_pretrained
+from jaxparse.parsers import FAMILIES
+from jaxparse.training import loop
+from jaxparse.training.optimiser import rate_factor
+from jaxparse.training.recipe import OptimiserConfig, load_recipe, recipe_names
+
+RECIPE = "chart-kitaev-small"
+OPTIONS = [f"--{name}={value}" for name, value in TINY.items()]
+
+
+def metrics(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def f1(parser, path):
+    gold = jaxparse.read_treebank(path)
+    return parser.family.score(gold, list(parser.stream(gold)))["f1"]
+
+
+def test_a_run_learns_and_logs_its_last_step(trained, toy_treebank):
+    lines = metrics(trained)
+    assert [line["step"] for line in lines] == [30, 60, 90, 100, 120, 150, 180, 200]
+    assert {line["stage"] for line in lines} == {"train"}
+    assert lines[-1]["loss"] < lines[0]["loss"] / 5
+    best = max(line.get("dev_f1", 0) for line in lines)
+    assert f1(jaxparse.load(trained), toy_treebank) == best > 95
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        {"kind": "unfactored", "inputs": ["words", "tags"]},
+        {"kind": "lstm", "inputs": ["chars"]},
+        {"inputs": [], "pretrained": True, "tune": "all", "remat": True},
+        {"inputs": [], "pretrained": True, "layers": 0, "lora_rank": 2},
+    ],
+    ids=["unfactored-tags", "lstm-chars", "bert-attention", "bert-lora"],
+)
+def test_every_encoder_learns_with_the_crf_loss(tmp_path, toy_treebank, checkpoint, encoder):
+    if "pretrained" in encoder:
+        encoder = encoder | {"pretrained": checkpoint}
+    model = {"encoder": encoder, "loss": "crf"}
+    parser = jaxparse.train(RECIPE, tmp_path, train=toy_treebank, **TINY, model=model)
+    assert f1(parser, toy_treebank) > 95
+    assert checkpoint not in (tmp_path / "model.json").read_text()
+    if "tags" in encoder["inputs"]:
+        with pytest.raises(JaxparseError, match="reads part-of-speech tags"):
+            parser.parse_tokens([["we"]])
+    if "pretrained" in encoder:
+        before, after = load_pretrained(checkpoint).params, parser.params["encoder"]["bert"]
+        same = np.array_equal(before["layer_0"]["qkv"]["kernel"], after["layer_0"]["qkv"]["kernel"])
+        assert same == ("lora_rank" in encoder)
+
+
+def test_an_interrupted_run_resumes_to_the_same_bytes(trained, toy_treebank, tmp_path, monkeypatch):
+    def interrupt(config, step, *rest):
+        if step == 130:
+            raise KeyboardInterrupt
+        return rate_factor(config, step, *rest)
+
+    data = {"train": toy_treebank, "dev": toy_treebank}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "rate_factor", interrupt)
+        jaxparse.train(RECIPE, tmp_path, **data, **TINY)
+    jaxparse.train(RECIPE, tmp_path, **data, **TINY)
+    for name in ("metrics.jsonl", "model.safetensors"):
+        assert (tmp_path / name).read_bytes() == (trained / name).read_bytes()
+
+
+def test_four_devices_resume_a_run_and_give_the_losses_of_one(cli, trained, toy_treebank, tmp_path):
+    data = ["--data.train", toy_treebank, "--data.dev", toy_treebank]
+    command = ["train", RECIPE, *data, *OPTIONS, "--max_steps=205", "--out"]
+    assert cli(*command, shutil.copytree(trained, tmp_path / "one")).status == 0
+    result = subprocess.run(
+        [sys.executable, "-m", "jaxparse", *command, shutil.copytree(trained, tmp_path / "four")],
+        env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"},
+        capture_output=True,
+        text=True,
+    )
+    assert "on 4 cpu device(s)" in result.stderr
+    assert "resuming from step 200" in result.stderr
+    assert metrics(tmp_path / "four")[-1] == pytest.approx(metrics(tmp_path / "one")[-1], rel=1e-3)
+    assert metrics(tmp_path / "four")[-1]["step"] == 205
+
+
+def test_another_recipe_or_treebank_does_not_overwrite_a_run(trained, toy_treebank):
+    with pytest.raises(JaxparseError, match="seed was 0 and is now 1; the dev data differ"):
+        jaxparse.train(RECIPE, trained, train=toy_treebank, seed=1, **TINY)
+
+
+def test_minutes_become_a_recorded_step_count(tmp_path, toy_treebank):
+    settings = TINY | {"max_steps": None, "max_minutes": 0.1}
+    jaxparse.train(RECIPE, tmp_path, train=toy_treebank, **settings)
+    first = metrics(tmp_path)
+    jaxparse.train(RECIPE, tmp_path, train=toy_treebank, **settings)
+    assert json.loads((tmp_path / "run.json").read_text())["steps"] == first[-1]["step"]
+    assert metrics(tmp_path) == first
+
+
+def test_a_stalled_run_halves_its_rate_then_stops(tmp_path, toy_treebank, monkeypatch):
+    rates = []
+    monkeypatch.setattr(
+        loop, "rate_factor", lambda *given: rates.append(rate_factor(*given)) or 0.0
+    )
+    settings = TINY | {"eval_every": 1, "stop_after": 5}
+    optimiser = {"schedule": "plateau", "patience": 2, "warmup_steps": 0}
+    jaxparse.train(
+        RECIPE, tmp_path, train=toy_treebank, dev=toy_treebank, optimiser=optimiser, **settings
+    )
+    assert rates == [1, 1, 1, 0.5, 0.5, 0.25]
+
+
+def test_the_linear_schedule_fits_the_run():
+    rates = [rate_factor(OptimiserConfig(), step, 10, 0) for step in range(10)]
+    assert rates == [0.5, 1, *(left / 8 for left in range(8, 0, -1))]
+
+
+def test_training_stops_at_a_bad_tree_unless_told_to_skip(cli, tmp_path):
+    command = ["train", RECIPE, "--out", tmp_path, *OPTIONS, "--max_steps=1", "--data.train"]
+    assert "holds no sentences" in cli(*command, INPUTS / "text/empty.txt").err
+    stopped = cli(*command, INPUTS / "trees/bad-unclosed.mrg")
+    assert stopped.status == 1
+    assert "bad-unclosed.mrg, line 2" in stopped.err
+    skipped = cli(*command, INPUTS / "trees/bad-unclosed.mrg", "--data.skip_bad")
+    assert skipped.status == 0
+    assert re.search(r"skipped 1 malformed.*\n.*line 2: .*missing", skipped.err)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["chart-none"], "one of chart-kitaev"),
+        ([RECIPE], "no training data"),
+        ([RECIPE, "--max_stepz", "3"], "max_stepz"),
+        ([RECIPE, "--max_steps", "0"], "max_steps must be above 0"),
+        ([RECIPE, "--model.loss", "hinge"], "hinge"),
+        ([RECIPE, "--model.encoder.dim", "30"], "multiple of 4"),
+    ],
+)
+def test_bad_settings_get_a_message(cli, tmp_path, arguments, message):
+    result = cli("train", *arguments, "--out", tmp_path)
+    assert result.status == 1
+    assert message in result.err
+
+
+@pytest.mark.parametrize("name", recipe_names())
+def test_listed_settings_read_back_as_the_same_recipe(cli, tmp_path, name):
+    (tmp_path / "copy.yaml").write_text(cli("train", name, "--settings").out)
+    assert load_recipe(tmp_path / "copy.yaml") == load_recipe(name)
+    assert load_recipe(name).data.train is None
+
+
+def test_every_kind_of_source_gives_the_same_corpus(toy_treebank):
+    expected, lines = jaxparse.read_treebank(toy_treebank), toy_treebank.read_text().splitlines()
+    table = datasets.Dataset.from_dict({"tree": lines})
+    trees = [sentence.tree for sentence in expected]
+    for source in (toy_treebank, expected, trees, lines, table, corpus.load_corpus(lines)):
+        assert corpus.sentences(corpus.load_corpus(source)) == expected
+    with pytest.raises(JaxparseError, match="sentence 1: expected a tree"):
+        corpus.load_corpus([Sentence(["bare"])])
+
+
+def test_an_epoch_holds_each_example_once_and_resumes_anywhere():
+    examples = [{"id": np.array(n), "words": np.zeros(bucket(n + 2))} for n in range(1, 61)]
+    batcher = Batcher(examples, lambda example: len(example["words"]), 100, multiple=2)
+    size = len(batcher)
+    batches = [batch["id"].tolist() for batch in islice(batcher.shuffled(7), 2 * size)]
+    resumed = [batch["id"].tolist() for batch in islice(batcher.shuffled(7, size - 2), 5)]
+    assert sorted(n for batch in batches[size:] for n in batch if n) == list(range(1, 61))
+    assert batches[:size] != batches[size:]
+    assert resumed == batches[size - 2 : size + 3]
+    assert all(len(batch) % 2 == 0 for batch in batches)
+    assert len({batch["words"].shape for _, batch in batcher.in_order()}) <= 10
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_family_contract(name, toy_treebank):
+    """Losses add up over rows, padding adds nothing, and the JSON form rebuilds the family."""
+    recipe = load_recipe({"chart": RECIPE}[name], TINY)
+    sentences = jaxparse.read_treebank(toy_treebank)[:4]
+    family = FAMILIES[name].fit(recipe.model, sentences, "float32")
+    params = family.init(jax.random.key(0))
+    for objective in family.objectives.values():
+        batcher = Batcher([objective.encode(s) for s in sentences], family.cost, 64)
+        whole, *parts = (
+            jax.jit(objective.loss)(params, batcher.stack(np.array(rows), 4), None)
+            for rows in ([0, 1, 2, 3], [0], [1, 2, 3])
+        )
+        assert whole.total == pytest.approx(sum(part.total for part in parts), rel=1e-5)
+        assert whole.count == sum(part.count for part in parts)
+    copy = FAMILIES[name].from_json(json.loads(json.dumps(family.to_json())), "float32")
+    first, second = (list(jaxparse.Parser(f, params).stream(sentences)) for f in (family, copy))
+    assert first == second
+    assert [sentence.words for sentence in first] == [sentence.words for sentence in sentences]
+
+
+def test_int8_weights_are_within_half_a_step(trained, tmp_path):
+    parser = jaxparse.load(trained)
+    large = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
+    parser.params = parser.params | {"extra": {"kernel": large}}
+    parser.save(tmp_path, int8=True)
+    error = np.abs(jaxparse.load(tmp_path).params["extra"]["kernel"] - large)
+    assert 0 < error.max() <= np.abs(large).max() / 254 + 1e-6
+
+
+def test_missing_damaged_and_newer_models_get_a_message(trained, tmp_path):
+    with pytest.raises(JaxparseError, match=r"no such model; give a shipped name \(en\)"):
+        jaxparse.load("english")
+    jaxparse.load(trained).save(tmp_path)
+    (tmp_path / "model.safetensors").write_bytes((trained / "model.safetensors").read_bytes()[:999])
+    with pytest.raises(JaxparseError, match="damaged"):
+        jaxparse.load(tmp_path)
+    (tmp_path / "model.json").write_text('{"format_version": 99}')
+    with pytest.raises(JaxparseError, match="format 99"):
+        jaxparse.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "masc/dev.mrg.gz",
+        "craft/dev.mrg.gz",
+        "ptb-sample/dev.mrg",
+        "gum-auto/open-dev.mrg",
+        "keyaki-ja/dev.psd",
+    ],
+)
+def test_every_real_treebank_trains_and_scores_unedited(cli, data, tmp_path, name):
+    path = data / "constituency" / name
+    options = ["--data.train", path, "--data.skip_bad", *OPTIONS, "--max_steps=1"]
+    assert cli("train", RECIPE, "--out", tmp_path, *options).status == 0
+    assert np.isfinite(metrics(tmp_path)[-1]["loss"])
+    assert json.loads(cli("evaluate", path, path, "--skip_bad", "--json").out)["f1"] == 100
