@@ -1,3 +1,4 @@
+# The chart parser over a small English encoder, which two CPU cores train in minutes.
 family: chart
 model:
   encoder:
@@ -6,15 +7,16 @@ model:
     pretrained_dropout: 0.1
     feature_dropout: 0.1
   loss: crf
-  span_hidden: 192
-  label_hidden: 192
+  span_hidden: 160
+  label_hidden: 160
 optimiser:
   learning_rate: 2.0e-3
-  pretrained_rate: 3.0e-4
+  pretrained_rate: 5.0e-4
   epsilon: 1.0e-8
   weight_decay: 0.05
   clip: 1.0
   warmup_steps: 200
 batch_tokens: 1024
-epochs: 8
-eval_every: 1500
+epochs: 9
+eval_every: 2000
+checkpoint_every: 2000

@@ -65,7 +65,7 @@ def test_crf_loss_matches_enumeration():
     total = np.logaddexp.reduce([sum(chart[span] for span in tree) for tree in all_trees(0, 4)])
     brackets = total - sum(chart[span] for span in binarised)
     entropy = sum(np.logaddexp.reduce(labels[s]) - labels[s][gold[s]] for s in binarised)
-    assert found == pytest.approx(brackets + entropy, abs=1e-4)
+    assert found == pytest.approx(float(brackets + entropy), abs=1e-4)
 
 
 def test_span_vectors_are_kitaev_and_kleins():

@@ -206,7 +206,7 @@ def test_family_contract(name, toy_treebank):
             jax.jit(objective.loss)(params, batcher.stack(np.array(rows), 4), None)
             for rows in ([0, 1, 2, 3], [0], [1, 2, 3])
         )
-        assert whole.total == pytest.approx(sum(part.total for part in parts), rel=1e-5)
+        assert whole.total == pytest.approx(sum(float(part.total) for part in parts), rel=1e-5)
         assert whole.count == sum(part.count for part in parts)
     copy = FAMILIES[name].from_json(json.loads(json.dumps(family.to_json())), "float32")
     first, second = (list(jaxparse.Parser(f, params).stream(sentences)) for f in (family, copy))

@@ -52,6 +52,7 @@ class Batcher:
         cost: The cost of one example, in about the units of one padded token.
         budget: The cost of a full batch. A costlier example gets a batch to itself.
         multiple: Batches have a multiple of this many rows: the number of devices.
+        shrink: Whether a bucket too small for one full batch gets fewer rows.
     """
 
     def __init__(
@@ -60,6 +61,8 @@ class Batcher:
         cost: Callable[[Example], int],
         budget: int,
         multiple: int = 1,
+        *,
+        shrink: bool = True,
     ) -> None:
         self.examples = examples
         groups: dict[tuple, list[int]] = {}
@@ -68,9 +71,7 @@ class Batcher:
         self.buckets = []
         for _, members in sorted(groups.items()):
             rows = max(budget // cost(examples[members[0]]), 1)
-            # Few examples get a smaller batch, but from few sizes, since each is a compile.
-            while rows > 1 and max(rows // 4, 1) >= len(members):
-                rows = max(rows // 4, 1)
+            rows = min(rows, len(members)) if shrink else rows
             self.buckets.append(Bucket(np.array(members), _round_up(rows, multiple)))
 
     def __len__(self) -> int:

@@ -110,7 +110,7 @@ class Features:
         forms = [plain_form(word) for word in sentence.words]
         tokens = [_START, *forms, _STOP]
         size = bucket(len(tokens))
-        example = {"length": np.array(len(forms), np.int32)}
+        example: Example = {"length": np.array(len(forms), np.int32)}
         if self.subwords:
             ids, owners, ends = self.subwords.encode(forms)
             kinds = np.array([1, *(2 + 2 * _shape(form) for form in forms)])[owners]

@@ -82,6 +82,8 @@ def _entries(first: int, text: str) -> list[Entry]:
     spans: list[Span] = []
     faults: list[Fault] = []
     opened: list[tuple[int, int]] = []  # The span and the text offset of each open bracket.
+    # Text outside any bracket spoils all since the last wrapper: those may be parts of one tree.
+    since_wrapper, spoiled = 0, False
     counted, line, tree_line = 0, first, first
 
     def line_at(offset: int) -> int:
@@ -90,51 +92,53 @@ def _entries(first: int, text: str) -> list[Entry]:
         counted = offset
         return line
 
-    def fault(offset: int, cause: str) -> None:
-        # A line of prose is one fault, not one a word.
-        if not faults or faults[-1].line != line_at(offset):
-            faults.append(Fault(line_at(offset), cause))
-
     for match in _TOKEN.finditer(text):
-        kind = match.lastgroup
+        kind, offset, cause = match.lastgroup, match.start(), ""
         if kind == "stray" and match[0].isspace():
             continue
         if not opened:
-            tree_line = line_at(match.start())
+            tree_line = line_at(offset)
+            spoiled |= kind in ("stray", "close")
+            if match["label"] in WRAPPERS:
+                since_wrapper, spoiled = len(entries), False
         if kind == "word":
             tags.append(match["tag"])
             words.append(unescape(match["word"]))
         elif kind == "label":
-            opened.append((len(spans), match.start()))
+            opened.append((len(spans), offset))
             spans.append(Span(len(words), 0, match["label"] if match["label"].strip() else ""))
-            continue
         elif kind == "stray":
             where = f"in {'(' + spans[opened[-1][0]].label!r}" if opened else "outside any tree"
             cause = f"stray word {match[0][:40]!r} {where}; expected brackets like (NP (NN word))"
-            fault(match.start(), cause)
         elif not opened:
-            # What closed before it may be only a part of the tree that was meant.
-            last = entries.pop() if entries else Entry(tree_line)
-            tree_line, faults = last.line, list(last.faults)
-            fault(match.start(), "unmatched ')'")
+            cause = "unmatched ')'"
         else:
             index, offset = opened.pop()
             start, _, label = spans[index]
             spans[index] = Span(start, len(words), label)
-            if start == len(words):
-                if words or label not in WRAPPERS:
-                    fault(offset, f"the bracket {'(' + label!r} holds no (TAG word) pair")
-            elif opened and not label:
-                fault(offset, "a bracket inside the tree has no label")
+            # An empty wrapper, as in (()), is how parsers write a tree with no words.
+            if start == len(words) and (words or label not in WRAPPERS):
+                cause = f"the bracket {'(' + label!r} holds no (TAG word) pair"
+            elif start < len(words) and opened and not label:
+                cause = "a bracket inside the tree has no label"
+        if cause:
+            faults.append(Fault(line_at(offset), cause))
         if not opened:
-            if kind == "stray" and entries and entries[-1].faults:
-                faults = []
-                continue
             tree = Tree(words, tags, [span for span in spans if span.start < span.end])
-            entries.append(Entry(tree_line, None if faults else tree, tuple(sorted(faults))))
+            entries.append(_malformed(tree_line, faults) if faults else Entry(tree_line, tree))
+            if spoiled:
+                parts = entries[since_wrapper:]
+                faults = [fault for part in parts for fault in part.faults]
+                entries[since_wrapper:] = [_malformed(parts[0].line, faults)]
             words, tags, spans, faults = [], [], [], []
 
     if opened:
         cause = f"the tree that starts here is never closed: missing {len(opened)} ')'"
-        entries.append(Entry(tree_line, None, (Fault(tree_line, cause), *sorted(faults))))
+        entries.append(_malformed(tree_line, [Fault(tree_line, cause), *faults]))
     return entries
+
+
+def _malformed(line: int, faults: list[Fault]) -> Entry:
+    """Keeps the first fault of each line, so that a line of prose is one fault."""
+    firsts = {fault.line: fault for fault in reversed(faults)}
+    return Entry(line, None, tuple(sorted(firsts.values())))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import flax.linen as nn
 import jax
@@ -69,7 +69,6 @@ class EncoderConfig:
     relu_dropout: float = 0.1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "inputs", tuple(self.inputs))
         require_positive(self, "dim", "heads", "head_dim", "feed_forward", "positions")
         require_positive(self, "char_dim", "char_units")
         if not self.inputs and not self.pretrained:
@@ -87,7 +86,7 @@ class EncoderConfig:
         learns = self.tune == "all" or (self.tune == "layers" and path[-2] != "pieces")
         return "pretrained" if learns and not self.lora_rank else "frozen"
 
-    def portable(self) -> Self:
+    def portable(self) -> "EncoderConfig":
         """The settings as a saved model records them: with a folder's name, but not its path."""
         if self.pretrained and Path(self.pretrained).is_absolute():
             return replace(self, pretrained=Path(self.pretrained).name)

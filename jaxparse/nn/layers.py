@@ -8,7 +8,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -51,9 +51,9 @@ def _half_backward(halves: tuple[Array, Array], gradient: Array) -> tuple[Array,
 _half_matmul.defvjp(_half_forward, _half_backward)
 
 
-def matmul(inputs: Float[Array, "*batch a"], kernel: Float[Array, "a b"], dtype: str) -> Array:
+def matmul(inputs: Float[Array, "*batch a"], kernel: Float[ArrayLike, "a b"], dtype: str) -> Array:
     """A product in `dtype` that accumulates, and returns, float32."""
-    rows = inputs.reshape(-1, inputs.shape[-1])
+    rows, kernel = inputs.reshape(-1, inputs.shape[-1]), jnp.asarray(kernel)
     if dtype == "bfloat16":
         product = _half_matmul(rows, kernel)
     else:

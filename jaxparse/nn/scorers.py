@@ -70,7 +70,7 @@ def map_spans(
 
     Only real spans are scored, and few at once, so that a long sentence needs little memory.
     """
-    pairs = np.stack(np.triu_indices(posts, 1), axis=-1).astype(np.int32)
+    pairs: np.ndarray = np.stack(np.triu_indices(posts, 1), axis=-1).astype(np.int32)
     chunks = min(-(-batch * len(pairs) // _SPANS_AT_ONCE), len(pairs))
     pairs = np.pad(pairs, ((0, -len(pairs) % chunks), (0, 0))).reshape(chunks, -1, 2)
     scores = lax.map(lambda spans: score(jnp.broadcast_to(spans, (batch, *spans.shape))), pairs)

@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 # Input is read, sorted by length and parsed in runs of this many words.
 _RUN_WORDS = 100_000
-# The cost of a batch on each device. A CPU is fastest while a batch stays in its cache.
-_CPU_BATCH, _ACCELERATOR_BATCH = 512, 8192
+# The cost of a batch on each device. On a CPU larger ones gain little, and slow a short call.
+_CPU_BATCH, _ACCELERATOR_BATCH = 256, 8192
 
 
 class Parser:
@@ -51,7 +51,7 @@ class Parser:
 
     @params.setter
     def params(self, params: Params) -> None:
-        def place(path: tuple[str, ...], array: np.ndarray) -> jax.Array:
+        def place(path: tuple, array: np.ndarray) -> jax.Array:
             # Kernels are cast once here instead of once a batch.
             dtype = self.family.dtype if path[-1] == "kernel" else array.dtype
             return jax.device_put(array.astype(jnp.dtype(dtype)), self._placement.weights)
@@ -111,7 +111,10 @@ class Parser:
         places = [index for index, sentence in enumerate(sentences) if self._fits(sentence)]
         examples = [family.encode(sentences[index]) for index in places]
         budget = _CPU_BATCH if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH
-        batcher = Batcher(examples, family.cost, budget * placement.devices, placement.devices)
+        # Rounding varies with the shape of a batch. With every batch filled up, a sentence
+        # alone decides the program that parses it, and so its tree.
+        devices = placement.devices
+        batcher = Batcher(examples, family.cost, budget * devices, devices, shrink=False)
 
         def run(item: tuple[np.ndarray, Example]) -> tuple[np.ndarray, Example]:
             batch = jax.device_put(item[1], placement.batch)

@@ -156,7 +156,7 @@ class Trainer:
                     self.folder.update(seconds=round(time.monotonic() - self.started))
 
     def _add(self, loss: Loss, step: int) -> None:
-        if not np.isfinite(loss.total):
+        if not math.isfinite(loss.total):
             raise JaxparseError(f"the loss is {loss.total} at step {step}; lower the learning rate")
         for name, value in {"count": loss.count, "loss": loss.total, **loss.metrics}.items():
             self.history.sums[name] = self.history.sums.get(name, 0.0) + float(value)

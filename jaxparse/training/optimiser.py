@@ -11,7 +11,7 @@ from jaxparse.training.recipe import OptimiserConfig
 
 
 def make_optimiser(
-    config: OptimiserConfig, role: Callable[[tuple[str, ...]], Role]
+    config: OptimiserConfig, role: Callable[[tuple], Role]
 ) -> optax.GradientTransformation:
     """Updates at the peak rates. The training step scales them by `rate_factor`."""
 

@@ -120,7 +120,7 @@ def recipe_names() -> list[str]:
 
 def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings as one mapping with keys like "data.train"."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         name = f"{prefix}{key}"
         flat |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}

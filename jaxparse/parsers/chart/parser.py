@@ -78,9 +78,12 @@ class ChartParser(Family):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], precision: Precision = "auto") -> Self:
-        encoder = EncoderConfig(**stored["config"]["encoder"])
-        bert = stored["bert"] and BertShape(**stored["bert"])
-        subwords = bert and Subwords(json.dumps(stored["tokenizer"]), bert.positions)
+        settings = stored["config"]["encoder"]
+        encoder = EncoderConfig(**settings | {"inputs": tuple(settings["inputs"])})
+        bert = subwords = None
+        if stored["bert"]:
+            bert = BertShape(**stored["bert"])
+            subwords = Subwords(json.dumps(stored["tokenizer"]), bert.positions)
         return cls(
             ChartConfig(**stored["config"] | {"encoder": encoder}),
             Features.from_json(stored["features"], subwords),
