@@ -12,11 +12,11 @@ model:
   label_hidden: 256
 optimiser:
   learning_rate: 1.5e-3
-  pretrained_rate: 8.0e-5
+  pretrained_rate: 6.0e-5
   epsilon: 1.0e-8
   weight_decay: 0.05
   clip: 1.0
   warmup_steps: 100
 batch_tokens: 1024
 epochs: 2
-eval_every: 700
+eval_every: 2000

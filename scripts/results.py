@@ -21,6 +21,11 @@ TREEBANKS = {
 ROWS = {
     "minilm": ("masc", "chart-minilm"),
     "roberta": ("masc", "chart-roberta"),
+    "kitaev": (
+        "masc",
+        "chart-kitaev --epochs 2 --batch_tokens 1024 --eval_every 2000 --optimiser.clip 1 "
+        "--optimiser.schedule linear --optimiser.learning_rate 5e-4",
+    ),
     "factored": ("masc", "chart-kitaev-small"),
     "unfactored": ("masc", "chart-kitaev-small --model.encoder.kind unfactored"),
     "lstm": ("masc", "chart-kitaev-small --model.encoder.kind lstm --model.encoder.layers 2"),

@@ -9,7 +9,7 @@ import pytest
 from examples import TINY, read_tree
 from test_cyk import all_trees
 
-from jaxparse import Sentence
+from jaxparse import Parser, Sentence
 from jaxparse.data.batching import Batcher
 from jaxparse.nn import scorers
 from jaxparse.nn.attention import AttentionLayer
@@ -66,6 +66,16 @@ def test_crf_loss_matches_enumeration():
     brackets = total - sum(chart[span] for span in binarised)
     entropy = sum(np.logaddexp.reduce(labels[s]) - labels[s][gold[s]] for s in binarised)
     assert found == pytest.approx(float(brackets + entropy), abs=1e-4)
+
+
+def test_doubtful_brackets_are_dropped_but_never_the_root():
+    parses = []
+    for threshold in (0.0, 0.99):
+        settings = TINY | {"model.loss": "crf", "model.min_probability": threshold}
+        family = ChartParser.fit(load_recipe("chart-kitaev-small", settings).model, [SENTENCE])
+        (parsed,) = Parser(family, family.init(KEY)).stream([SENTENCE])
+        parses.append(parsed.tree.spans)
+    assert parses[1] == [span for span in parses[0] if span[:2] == (0, 4)] != parses[0]
 
 
 def test_span_vectors_are_kitaev_and_kleins():

@@ -220,7 +220,7 @@ def test_int8_weights_are_within_half_a_step(trained, tmp_path):
     parser.params = parser.params | {"extra": {"kernel": large}}
     parser.save(tmp_path, int8=True)
     error = np.abs(jaxparse.load(tmp_path).params["extra"]["kernel"] - large)
-    assert 0 < error.max() <= np.abs(large).max() / 254 + 1e-6
+    assert 0 < error.max() <= np.abs(large).max() / 253
 
 
 def test_missing_damaged_and_newer_models_get_a_message(trained, tmp_path):

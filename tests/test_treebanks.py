@@ -137,6 +137,7 @@ def test_unreadable_files_get_a_message(cli, tmp_path):
         ("masc-parentheses", "( (NP (CODE <b>) (CODE -LRB-)))", "(TOP (NP (-LRB- -LRB-)))"),
         ("auto", "( (IP-MAT (NP-SBJ *pro*) (NP;*SBJ* (N 猫))) (ID 1_a))", "(TOP (IP (NP (N 猫))))"),
         ("auto", "( (NP (N a) (ID b)))", "(TOP (NP (N a) (ID b)))"),
+        ("auto", "( (ROOT (NP (N a))))", "(TOP (NP (N a)))"),
         ("auto", "( (FW P.S.))", "(TOP (FW P.S.))"),
     ],
 )

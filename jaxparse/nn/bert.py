@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
@@ -61,6 +62,7 @@ class Bert(nn.Module):
         dropout: The rate on embeddings and residual branches, given a "dropout" key.
         remat: Whether to recompute each layer in the backward pass, which saves memory.
         lora_rank: The rank of LoRA updates on every linear layer, or 0 for none.
+        piece_dropout: The share of pieces whose embeddings are blanked, given a "dropout" key.
     """
 
     shape: BertShape
@@ -68,6 +70,7 @@ class Bert(nn.Module):
     dropout: float = 0.0
     remat: bool = False
     lora_rank: int = 0
+    piece_dropout: float = 0.0
 
     @nn.compact
     def __call__(
@@ -83,6 +86,9 @@ class Bert(nn.Module):
         """
         shape = self.shape
         states = nn.Embed(shape.vocabulary, shape.dim, name="pieces")(jnp.asarray(pieces))
+        if self.piece_dropout and self.has_rng("dropout"):
+            key = self.make_rng("dropout")
+            states *= jax.random.bernoulli(key, 1 - self.piece_dropout, (*states.shape[:2], 1))
         if extra is not None:
             states += extra
         batch, size, _ = states.shape

@@ -31,6 +31,7 @@ class EncoderConfig:
         lora_rank: If above 0, freeze the checkpoint and learn LoRA updates of this rank.
         remat: Recompute the checkpoint's layers in the backward pass, to save memory.
         pretrained_dropout: Dropout inside the checkpoint.
+        piece_dropout: The share of its input pieces that training blanks out.
         kind: The layers over the inputs: factored or unfactored attention, or an LSTM.
         layers: How many of them. With 0, a checkpoint's vectors are used as they are.
         dim: Their width.
@@ -53,6 +54,7 @@ class EncoderConfig:
     lora_rank: int = 0
     remat: bool = False
     pretrained_dropout: float = 0.1
+    piece_dropout: float = 0.0
     kind: Literal["factored", "unfactored", "lstm"] = "factored"
     layers: int = 8
     dim: int = 1024
@@ -192,6 +194,7 @@ class Encoder(nn.Module):
             config.pretrained_dropout,
             config.remat,
             config.lora_rank,
+            config.piece_dropout,
             name="bert",
         )
         states = bert(batch["pieces"], kinds > 0, extra)

@@ -18,7 +18,7 @@ from jaxparse.parsers.interface import Family, Params
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "models"
 
-_SCALE = ":scale"
+_PEAK = ":peak"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -29,14 +29,15 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def save_model(folder: PathLike, family: Family, params: Params, *, int8: bool = False) -> None:
-    """Writes a model. With `int8`, matrices take a byte a weight, and a scale a vector."""
+    """Writes a model. With `int8`, matrices take a byte a weight, and two a vector."""
     tensors = {}
     for name, value in flatten_dict(params, sep="/").items():
         tensors[name] = array = np.ascontiguousarray(value, np.float32)
         if int8 and array.ndim == 2 and array.size >= 4096:
             axis = 1 if name.endswith("embedding") else 0
-            scale = np.maximum(np.abs(array).max(axis, keepdims=True), 1e-12) / 127
-            tensors[name], tensors[name + _SCALE] = np.round(array / scale).astype(np.int8), scale
+            peak = np.maximum(np.abs(array).max(axis, keepdims=True), 1e-4).astype(np.float16)
+            tensors[name] = np.round(127 * array / peak).astype(np.int8)
+            tensors[name + _PEAK] = peak
     description = {"format_version": FORMAT_VERSION, "family": family.name, **family.to_json()}
     text = json.dumps(description, ensure_ascii=False, separators=(",", ":"))
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -70,9 +71,6 @@ def load_model(model: PathLike, precision: Precision = "auto") -> tuple[Family, 
         tensors = load_file(fetch(source, "model.safetensors"))
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, SafetensorError) as error:
         raise JaxparseError(f"{model}: the saved model is damaged: {error!r:.200}") from None
-    params = {
-        name: array * tensors[name + _SCALE] if name + _SCALE in tensors else array
-        for name, array in tensors.items()
-        if not name.endswith(_SCALE)
-    }
-    return family, unflatten_dict(params, sep="/")
+    for name in [name for name, array in tensors.items() if array.dtype == np.int8]:
+        tensors[name] = tensors[name] * (tensors.pop(name + _PEAK).astype(np.float32) / 127)
+    return family, unflatten_dict(tensors, sep="/")

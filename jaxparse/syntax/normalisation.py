@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 from typing import Literal
 
 from jaxparse.syntax.tree import TOP, WRAPPERS, Span, Tree, escape
@@ -44,10 +45,6 @@ def cut_label(label: str, cuts: str = "-=") -> str:
     return re.split(f"[{re.escape(cuts)}]", label, maxsplit=1)[0]
 
 
-def _is_wrapped(tree: Tree) -> bool:
-    return bool(tree.spans) and tree.spans[0].label in WRAPPERS
-
-
 def _ends_in_identifier(tree: Tree) -> bool:
     """Whether the tree is `( (...) (ID ...))`, the form of Keyaki and its relatives."""
     if tree.tags[-1:] != ["ID"] or not tree.spans or tree.spans[0].label:
@@ -76,6 +73,7 @@ def normalise(tree: Tree, settings: Normalisation | NormalisationName = "auto") 
     tree = tree.select(keep)
     if not tree.words:
         return Tree([], [], [])
-    phrases = tree.spans[1:] if _is_wrapped(tree) else tree.spans
+    n = len(tree.words)
+    phrases = dropwhile(lambda span: span.label in WRAPPERS and span[:2] == (0, n), tree.spans)
     spans = [Span(i, j, cut_label(label, settings.label_cuts)) for i, j, label in phrases]
-    return Tree(tree.words, tree.tags, [Span(0, len(tree.words), TOP), *spans])
+    return Tree(tree.words, tree.tags, [Span(0, n, TOP), *spans])

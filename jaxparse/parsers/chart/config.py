@@ -16,6 +16,7 @@ class ChartConfig:
         loss: Kitaev and Klein's margin loss, or the tree CRF of Zhang et al. (2020).
         label_hidden: The hidden width of the label scorer.
         span_hidden: The hidden width of the CRF's span scorer.
+        min_probability: With the CRF loss, leave out brackets less probable than this.
         tag_weight: The weight of the tagging loss. With 0 there is no tagging head.
     """
 
@@ -23,6 +24,7 @@ class ChartConfig:
     loss: Literal["margin", "crf"] = "margin"
     label_hidden: int = 250
     span_hidden: int = 500
+    min_probability: float = 0.0
     tag_weight: float = 1.0
 
     def __post_init__(self) -> None:

@@ -66,7 +66,13 @@ class ChartModel(nn.Module):
         else:
             chart = self._best_label_chart(projected, lengths)
         spans = decoders.cyk(chart, lengths).spans
-        arrays = {"spans": spans, "labels": self._labels(projected, spans, lengths).argmax(-1)}
+        scores = self._labels(projected, spans, lengths)
+        labels = scores.argmax(-1)
+        if self.crf:
+            probability = _at(chart, spans) * nn.softmax(scores).max(-1)
+            doubtful = (probability < self.config.min_probability).at[:, 0].set(False)  # The root.
+            labels = jnp.where(doubtful, NULL_LABEL, labels)
+        arrays = {"spans": spans, "labels": labels}
         if self.config.tag_weight:
             arrays["tags"] = self.tagger(tokens[:, 1:-1]).argmax(-1)
         return arrays
