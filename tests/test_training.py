@@ -12,12 +12,12 @@ import datasets
 import jax
 import numpy as np
 import pytest
-from examples import INPUTS, TINY
+from examples import INPUTS, TINY, read_tree
 
 import jaxparse
 from jaxparse import JaxparseError, Sentence
 from jaxparse.data import corpus
-from jaxparse.data.batching import Batcher, bucket
+from jaxparse.data.batching import Batcher, bucket, coarsen
 from jaxparse.nn.pretrained import load_pretrained
 from jaxparse.parsers import FAMILIES
 from jaxparse.training import loop
@@ -99,8 +99,9 @@ def test_four_devices_resume_a_run_and_give_the_losses_of_one(cli, trained, toy_
     )
     assert "on 4 cpu device(s)" in result.stderr
     assert "resuming from step 200" in result.stderr
-    assert metrics(tmp_path / "four")[-1] == pytest.approx(metrics(tmp_path / "one")[-1], rel=1e-3)
-    assert metrics(tmp_path / "four")[-1]["step"] == 205
+    one, four = (metrics(tmp_path / name)[-1] for name in ("one", "four"))
+    assert (four["step"], four["dev_f1"]) == (205, one["dev_f1"])
+    assert four["loss"] == pytest.approx(one["loss"], rel=1e-3)
 
 
 def test_another_recipe_or_treebank_does_not_overwrite_a_run(trained, toy_treebank):
@@ -193,6 +194,13 @@ def test_an_epoch_holds_each_example_once_and_resumes_anywhere():
     assert len({batch["words"].shape for _, batch in batcher.in_order()}) <= 10
 
 
+def test_coarsening_merges_the_cheapest_buckets_and_only_adds_zeros():
+    examples = [{"words": np.ones(size)} for size in [8] * 50 + [12] * 2 + [16] * 9 + [64]]
+    merged = coarsen(examples, lambda example: len(example["words"]), 3)
+    assert [len(example["words"]) for example in merged] == [8] * 50 + [16] * 11 + [64]
+    assert merged[50]["words"].tolist() == [1] * 12 + [0] * 4
+
+
 @pytest.mark.parametrize("name", FAMILIES)
 def test_family_contract(name, toy_treebank):
     """Losses add up over rows, padding adds nothing, and the JSON form rebuilds the family."""
@@ -208,6 +216,12 @@ def test_family_contract(name, toy_treebank):
         )
         assert whole.total == pytest.approx(sum(float(part.total) for part in parts), rel=1e-5)
         assert whole.count == sum(part.count for part in parts)
+        long = Sentence.from_tree(read_tree(f"(TOP (S {'(NN cat) ' * 9}))"))
+        wider = coarsen([*batcher.examples, objective.encode(long)], family.cost, 1)
+        batch = Batcher(wider, family.cost, 64).stack(np.arange(4), 4)
+        assert jax.jit(objective.loss)(params, batch, None).total == pytest.approx(
+            float(whole.total), rel=1e-5
+        )
     copy = FAMILIES[name].from_json(json.loads(json.dumps(family.to_json())), "float32")
     first, second = (list(jaxparse.Parser(f, params).stream(sentences)) for f in (family, copy))
     assert first == second

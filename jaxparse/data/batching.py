@@ -2,10 +2,14 @@
 
 An example is a dict of arrays that its parser has already padded to the bucket ladder, so its
 shapes depend on nothing but its own sentence. Batches stack examples of equal shapes and are
-filled up with rows of zeros, which stand for sentences of length 0.
+filled up with rows of zeros, which stand for sentences of length 0. Padding an example further
+with zeros must not change its meaning.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from operator import le
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +35,41 @@ def pad(values: ArrayLike, size: int, fill: int = 0, dtype: DTypeLike = np.int32
 
 def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+def _shapes(example: Example) -> tuple[int, ...]:
+    return tuple(size for array in example.values() for size in array.shape)
+
+
+def _widen(example: Example, like: Example) -> Example:
+    wide = {name: np.zeros_like(array) for name, array in like.items()}
+    for name, array in example.items():
+        wide[name][tuple(map(slice, array.shape))] = array
+    return wide
+
+
+def coarsen(
+    examples: Sequence[Example], cost: Callable[[Example], int], shapes: int
+) -> list[Example]:
+    """Pads examples further until only so many shapes are left, adding the least cost each time."""
+    counts = Counter(map(_shapes, examples))
+    like = {_shapes(example): example for example in examples}
+    target = {shape: shape for shape in counts}
+    while len(counts) > shapes:
+        merges = [
+            (counts[small] * (cost(like[large]) - cost(like[small])), small, large)
+            for small, large in pairwise(sorted(counts))
+            if all(map(le, small, large))
+        ]
+        if not merges:
+            break
+        _, small, large = min(merges)
+        counts[large] += counts.pop(small)
+        target = {shape: large if to == small else to for shape, to in target.items()}
+    return [
+        example if (shape := _shapes(example)) in counts else _widen(example, like[target[shape]])
+        for example in examples
+    ]
 
 
 class Bucket(NamedTuple):
@@ -67,7 +106,7 @@ class Batcher:
         self.examples = examples
         groups: dict[tuple, list[int]] = {}
         for index, example in enumerate(examples):
-            groups.setdefault(tuple(array.shape for array in example.values()), []).append(index)
+            groups.setdefault(_shapes(example), []).append(index)
         self.buckets = []
         for _, members in sorted(groups.items()):
             rows = max(budget // cost(examples[members[0]]), 1)

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
@@ -17,27 +18,33 @@ _SECONDS_BETWEEN_LINES = 30
 _SECONDS_AVERAGED = 60
 
 
+class _Mark(NamedTuple):
+    time: float
+    done: int
+    words: int
+
+
 class Bar:
     """Counts units of work, such as steps or sentences, and the words in them."""
 
     def __init__(self, progress: Progress, title: str, total: int | None, done: int) -> None:
         self._progress, self._title, self._total = progress, title, total
         self._task = progress.add_task(title, total=total, completed=done, status="")
-        self._done, self._words, self._note = done, 0, ""
-        self._marks = deque([(time.monotonic(), done, 0)])
-        self._logged = time.monotonic()
+        self._note, self._logged = "", time.monotonic()
+        self._latest = _Mark(self._logged, done, 0)
+        self._marks = deque([self._latest])
 
     def advance(self, units: int, words: int) -> None:
-        self._done += units
-        self._words += words
-        now = time.monotonic()
-        if now - self._marks[-1][0] < 0.2 and self._done != self._total:
+        # Results come in bursts, so rates are taken up to the call before a pause, not after it.
+        before, now = self._latest, time.monotonic()
+        self._latest = _Mark(now, before.done + units, before.words + words)
+        if now - before.time < 0.2 and before.time - self._marks[-1].time < 1:
             return
-        self._marks.append((now, self._done, self._words))
-        while len(self._marks) > 2 and now - self._marks[0][0] > _SECONDS_AVERAGED:
+        self._marks.append(before)
+        while len(self._marks) > 2 and now - self._marks[0].time > _SECONDS_AVERAGED:
             self._marks.popleft()
-        self._progress.update(self._task, completed=self._done, status=self._status())
-        if self._progress.disable and now - self._logged > _SECONDS_BETWEEN_LINES:
+        self._progress.update(self._task, completed=self._latest.done, status=self._status())
+        if self._progress.disable and before.words and now - self._logged > _SECONDS_BETWEEN_LINES:
             self._log()
 
     def note(self, text: str, *, keep: bool = False) -> None:
@@ -47,17 +54,17 @@ class Bar:
             self._log()
 
     def _status(self) -> str:
-        then, done, words = self._marks[0]
-        seconds = max(self._marks[-1][0] - then, 1e-9)
-        parts = [f"{(self._marks[-1][2] - words) / seconds:,.0f} words/s"]
-        if self._total and self._done > done:
-            left = (self._total - self._done) * seconds / (self._done - done)
-            parts.append(f"{timedelta(seconds=round(left))} left")
+        first, last, parts = self._marks[0], self._marks[-1], []
+        if (seconds := last.time - first.time) > 0:
+            parts.append(f"{(last.words - first.words) / seconds:,.0f} words/s")
+            if self._total:
+                left = (self._total - self._latest.done) * seconds / (last.done - first.done)
+                parts.append(f"{timedelta(seconds=round(left))} left")
         return ", ".join(filter(None, [*parts, self._note]))
 
     def _log(self) -> None:
         self._logged = time.monotonic()
-        count = f"{self._done}/{self._total}" if self._total else self._done
+        count = f"{self._latest.done}/{self._total}" if self._total else self._latest.done
         log.info("%s %s: %s", self._title, count, self._status())
 
 

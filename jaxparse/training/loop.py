@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -11,7 +12,7 @@ from functools import partial
 import jax
 import numpy as np
 
-from jaxparse.data.batching import Batcher
+from jaxparse.data.batching import Batcher, coarsen
 from jaxparse.draw.progress import progress_bar
 from jaxparse.errors import JaxparseError
 from jaxparse.parsers.interface import Batch, Family, Loss
@@ -20,6 +21,7 @@ from jaxparse.runtime.mesh import data_parallel
 from jaxparse.runtime.predictor import Parser
 from jaxparse.runtime.saved import save_model
 from jaxparse.syntax import Sentence
+from jaxparse.training.budget import shapes_for, steps_until
 from jaxparse.training.folder import RunFolder
 from jaxparse.training.optimiser import make_optimiser, rate_factor
 from jaxparse.training.recipe import Recipe
@@ -67,8 +69,7 @@ class Trainer:
             raise JaxparseError(f"unknown objective {recipe.objective!r}; known: {known}")
         objective = family.objectives[recipe.objective]
         self.placement = placement = data_parallel()
-        examples = [objective.encode(sentence) for sentence in train]
-        self.batcher = Batcher(examples, family.cost, recipe.batch_tokens, placement.devices)
+        self.examples = [objective.encode(sentence) for sentence in train]
         optimiser = make_optimiser(recipe.optimiser, family.role)
         self._step = jax.jit(
             partial(train_step, objective.loss, optimiser),
@@ -92,51 +93,38 @@ class Trainer:
             self.folder.update(steps=self.folder.record["steps"] or self._plan())
             self._train(self.folder.record["steps"], checkpoints)
 
+    def _batcher(self, steps: int = sys.maxsize) -> Batcher:
+        """The batches of a run of this length. A short run pads more, to compile less."""
+        cost, devices = self.family.cost, self.placement.devices
+        examples = coarsen(self.examples, cost, shapes_for(steps))
+        return Batcher(examples, cost, self.recipe.batch_tokens, devices)
+
     def _plan(self) -> int:
-        recipe = self.recipe
+        recipe, whole = self.recipe, self._batcher()
         if recipe.max_minutes is None:
-            return recipe.max_steps or math.ceil(recipe.epochs * len(self.batcher))
-        steps = int(self.state.step) + self._steps_within(60 * recipe.max_minutes)
-        return min(steps, recipe.max_steps or steps)
+            return recipe.max_steps or math.ceil(recipe.epochs * len(whole))
+        state = jax.tree.map(lambda array: array.copy(), self.state)
 
-    def _steps_within(self, seconds: float) -> int:
-        """Compiles every shape of batch, then times some steps, on a copy of the state."""
-        batcher, state = self.batcher, jax.tree.map(lambda array: array.copy(), self.state)
-
-        def rehearse(batch: Batch) -> float:
+        def rehearse(batch: Batch) -> None:
             nonlocal state
-            start = time.monotonic()
             state, _ = jax.block_until_ready(self._step(state, batch, np.float32(0)))
-            return time.monotonic() - start
 
-        first_steps = sum(
-            rehearse(batcher.stack(ids[:rows], rows)) for ids, rows in batcher.buckets
-        )
-        times: list[float] = []
-        for batch in batcher.shuffled(self.recipe.seed):
-            times.append(rehearse(batch))
-            if len(times) == 50 or sum(times) > seconds / 100:
-                break
-        step = sum(times) / len(times)
-        # Parsing takes under half the time of training, to compile and to run.
-        evaluation = step * len(batcher) * len(self.dev) / len(batcher.examples) / 2
-        spent = time.monotonic() - self.started + bool(self.dev) * first_steps / 2 + evaluation
-        if spent + step > seconds:
-            log.warning("max_minutes was spent on loading and compiling: taking one step only")
-        steps = (seconds - spent) / (step + evaluation / self.recipe.eval_every)
-        return max(int(0.95 * steps), 1)  # The rest is for checkpoints, and for error.
+        dev_batches = len(whole) * len(self.dev) / len(self.examples)
+        deadline = self.started + 60 * recipe.max_minutes
+        steps = steps_until(deadline, rehearse, self._batcher, dev_batches, recipe.eval_every)
+        return min(int(self.state.step) + steps, recipe.max_steps or sys.maxsize)
 
     def _stalled_out(self) -> bool:
         return self.history.stalled >= (self.recipe.stop_after or math.inf)
 
     def _train(self, steps: int, checkpoints: Checkpoints) -> None:
-        recipe, step = self.recipe, int(self.state.step)
+        recipe, step, batcher = self.recipe, int(self.state.step), self._batcher(steps)
         log.info(
             "%d sentences in %d batches of %d shapes; %d steps on %d %s device(s) in %s",
-            *(len(self.batcher.examples), len(self.batcher), len(self.batcher.buckets), steps),
+            *(len(self.examples), len(batcher), len(batcher.buckets), steps),
             *(self.placement.devices, jax.default_backend(), self.family.dtype),
         )
-        batches = self.batcher.shuffled(recipe.seed, step)
+        batches = batcher.shuffled(recipe.seed, step)
         batch = next(batches)
         with progress_bar("training", steps, step) as bar:
             while step < steps and not self._stalled_out():
