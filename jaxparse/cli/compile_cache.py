@@ -8,7 +8,7 @@ import jax
 
 def enable_compile_cache() -> None:
     """Caches up to 1 GB of programs, unless the user has set up JAX's cache already."""
-    if jax.config.jax_compilation_cache_dir:
+    if jax.config.values["jax_compilation_cache_dir"]:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxparse")
     try:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import datasets
 
@@ -12,7 +13,7 @@ from jaxparse.io.treebank import TreebankReader, read_treebank
 from jaxparse.syntax import Sentence, Span, Tree
 from jaxparse.syntax.normalisation import Normalisation, NormalisationName, normalise
 
-Source = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str]
+Source: TypeAlias = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str]
 
 _COLUMNS = ("words", "tags", "starts", "ends", "labels", "origin")
 
