@@ -27,7 +27,9 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def write_trees(sentences: list[jaxparse.Sentence], path: Path) -> Path:
-    path.write_text("".join(to_brackets(sentence) + "\n" for sentence in sentences), "utf-8")
+    text = "".join(to_brackets(sentence) + "\n" for sentence in sentences)
+    # SuPar reads through nltk, which takes a backslash for an escape.
+    path.write_text(text.replace("\\", "/"), "utf-8")
     return path
 
 
