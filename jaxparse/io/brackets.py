@@ -75,15 +75,14 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         yield first, block
 
 
-def _entries(first: int, text: str) -> list[Entry]:
-    entries: list[Entry] = []
+def _entries(first: int, text: str) -> Iterator[Entry]:
+    entries: list[Entry] = []  # Those since the last wrapper.
     words: list[str] = []
     tags: list[str] = []
     spans: list[Span] = []
     faults: list[Fault] = []
     opened: list[tuple[int, int]] = []  # The span and the text offset of each open bracket.
-    # Text outside any bracket spoils all since the last wrapper: those may be parts of one tree.
-    since_wrapper, spoiled = 0, False
+    spoiled = False  # Text outside any bracket spoils them all: they may be parts of one tree.
     counted, line, tree_line = 0, first, first
 
     def line_at(offset: int) -> int:
@@ -100,7 +99,8 @@ def _entries(first: int, text: str) -> list[Entry]:
             tree_line = line_at(offset)
             spoiled |= kind in ("stray", "close")
             if match["label"] in WRAPPERS:
-                since_wrapper, spoiled = len(entries), False
+                yield from _joined(entries) if spoiled else entries
+                entries, spoiled = [], False
         if kind == "word":
             tags.append(match["tag"])
             words.append(unescape(match["word"]))
@@ -126,16 +126,16 @@ def _entries(first: int, text: str) -> list[Entry]:
         if not opened:
             tree = Tree(words, tags, [span for span in spans if span.start < span.end])
             entries.append(_malformed(tree_line, faults) if faults else Entry(tree_line, tree))
-            if spoiled:
-                parts = entries[since_wrapper:]
-                faults = [fault for part in parts for fault in part.faults]
-                entries[since_wrapper:] = [_malformed(parts[0].line, faults)]
             words, tags, spans, faults = [], [], [], []
 
     if opened:
         cause = f"the tree that starts here is never closed: missing {len(opened)} ')'"
         entries.append(_malformed(tree_line, [Fault(tree_line, cause), *faults]))
-    return entries
+    yield from _joined(entries) if spoiled else entries
+
+
+def _joined(parts: list[Entry]) -> list[Entry]:
+    return [_malformed(parts[0].line, [fault for part in parts for fault in part.faults])]
 
 
 def _malformed(line: int, faults: list[Fault]) -> Entry:
