@@ -21,6 +21,11 @@ def main() -> None:
         str(folder / "supar"), build=True, encoder="bert", bert=encoder, feat=None, train=train
     )
 
+    # Zero weights would give the deepest tree with a label on every node, which is slow to build.
+    null = next(n for label, n in parser.transform.CHART.vocab.stoi.items() if "|<>" in label)
+    parser.model.label_attn.weight.data[null, -1, -1] = 1
+    torch.nn.init.normal_(parser.model.span_attn.weight)
+
     def run(settings: dict) -> float:
         start = time.perf_counter()
         with Path(test).open(encoding="utf-8") as lines:
@@ -29,9 +34,9 @@ def main() -> None:
             parser.predict(sentences, str(folder / "supar.mrg"), verbose=False, **settings)
         return time.perf_counter() - start
 
-    grid = [{"batch_size": size, "buckets": 32, "mbr": False} for size in (500, 1000, 2000, 5000)]
-    best = min(grid, key=run)
-    print(json.dumps({"seconds": min(run(best) for _ in range(2)), **best}))
+    grid = [{"batch_size": size, "buckets": 32, "mbr": False} for size in (1000, 2000, 5000)]
+    seconds, best = min((run(grid[index]), index) for index in (0, 0, 1, 2))  # 0 also warms up.
+    print(json.dumps({"seconds": seconds, **grid[best]}))
 
 
 if __name__ == "__main__":
