@@ -22,7 +22,9 @@ def main() -> None:
     )
 
     # Zero weights would give the deepest tree with a label on every node, which is slow to build.
-    null = next(n for label, n in parser.transform.CHART.vocab.stoi.items() if "|<>" in label)
+    null = next(
+        n for label, n in parser.transform.CHART.vocab.stoi.items() if label.endswith("|<>")
+    )
     parser.model.label_attn.weight.data[null, -1, -1] = 1
     torch.nn.init.normal_(parser.model.span_attn.weight)
 
