@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pytest
 from examples import TINY, read_tree
-from test_cyk import all_trees
+from enumeration import all_trees
 
 from jaxparse import Parser, Sentence
 from jaxparse.data.batching import Batcher

@@ -1,4 +1,4 @@
-"""Binary constituency trees: the best one, the log-partition and the marginals.
+"""Binary constituency trees, by CYK.
 
 `scores` is `[*batch, n+1, n+1]` or `[*batch, n+1, n+1, label]`, where `*batch` is the shape of
 `lengths`. Entry `[i, j]` scores words `i` to `j-1`, and -inf forbids it. A tree scores the sum
@@ -6,7 +6,8 @@ of its 2n-1 spans, one-word spans and the whole sentence included. Entries with 
 `j > length` are never read. Time is O(n^3) and memory O(n^2) a sentence, in float32.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -14,7 +15,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from jaxparse.decoders import span_chart
+from jaxparse.decoders import derivations, span_chart
+from jaxparse.decoders import spans as span_arrays
+from jaxparse.decoders.batches import Integers, single, tree_count, uniforms, with_axes
+from jaxparse.decoders.distribution import Distribution, restrict
+from jaxparse.decoders.logspace import draw, finite, log_sum_exp
 
 
 class SpanTree(NamedTuple):
@@ -31,107 +36,134 @@ class SpanTree(NamedTuple):
     score: Float[Array, "*batch"]
 
 
-def _flatten(scores: ArrayLike, lengths: ArrayLike | Sequence) -> tuple[Array, Array]:
-    """Checks shapes. Returns `[batch, n+1, n+1, label]` scores, -inf off the real spans."""
-    scores, lengths = jnp.asarray(scores, jnp.float32), jnp.asarray(lengths)
-    chart = scores.shape[lengths.ndim :]
-    if (
-        scores.shape[: lengths.ndim] != lengths.shape
-        or len(chart) not in (2, 3)
-        or not 2 <= chart[0] == chart[1]
-    ):
-        raise ValueError(
-            "scores must be [*batch, n+1, n+1] or [*batch, n+1, n+1, label] with n >= 1, where "
-            f"*batch is the shape of lengths, {lengths.shape}; got {scores.shape}"
-        )
-    if not jnp.issubdtype(lengths.dtype, jnp.integer):
-        raise ValueError(f"lengths must be integers; got {lengths.dtype}")
-    scores = scores.reshape(lengths.size, *chart[:2], *(chart[2:] or (1,)))
-    lengths = lengths.reshape(-1).astype(jnp.int32)
-    posts, last = jnp.arange(chart[0]), lengths[:, None, None]
-    # A length that the chart cannot hold leaves no tree, rather than a tree over fewer words.
-    real = (posts[:, None] < posts) & (posts <= last) & (last < chart[0])
-    return jnp.where(real[..., None], scores, -jnp.inf), lengths
-
-
-def _by_width(scores: Array) -> Array:
-    """`[batch, start, end]` to `[width, start, batch]`, by reading rows one cell longer."""
-    batch, m, _ = scores.shape
-    cells = jnp.pad(scores.reshape(batch, m * m), ((0, 0), (0, m)), constant_values=-jnp.inf)
-    return cells.reshape(batch, m, m + 1)[:, :, :m].transpose(2, 1, 0)
-
-
-def _by_end(values: Array) -> Array:
-    """The inverse of `_by_width`."""
-    m, _, batch = values.shape
-    cells = jnp.pad(values.transpose(2, 1, 0), ((0, 0), (0, 0), (0, 1)))
-    return cells.reshape(batch, m * (m + 1))[:, : m * m].reshape(batch, m, m)
-
-
-def _sum_labels(scores: Array) -> Array:
-    return scores[..., 0] if scores.shape[-1] == 1 else span_chart.log_sum_exp(scores, -1)
-
-
-def _sums(scores: Array, lengths: Array) -> tuple[Array, Array]:
-    """The log-partition and the marginals of unlabelled scores."""
-    scores = _by_width(scores)
-    chart = span_chart.inside(scores, span_chart.log_sum_exp)
-    return span_chart.root(chart, lengths), _by_end(span_chart.outside(scores, chart, lengths))
-
-
-@jax.custom_jvp
-def _log_partition(scores: Array, lengths: Array) -> Array:
-    return _sums(scores, lengths)[0]
-
-
-@_log_partition.defjvp
-def _log_partition_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    log_partition, marginals = _sums(*primals)
-    return log_partition, (marginals * tangents[0]).sum((1, 2))
-
-
 @jax.jit
-def cyk(scores: ArrayLike, lengths: ArrayLike | Sequence) -> SpanTree:
+def cyk(scores: ArrayLike, lengths: Integers) -> SpanTree:
     """Finds each sentence's best binary tree.
 
     Ties go to the leftmost split and the lowest label. The gradient of `score` is 1 at the
     tree's parts and 0 elsewhere.
     """
-    batch = jnp.asarray(lengths).shape
-    scores, lengths = _flatten(scores, lengths)
-    chart = span_chart.inside(_by_width(lax.stop_gradient(scores).max(-1)), jnp.max)
-    possible = span_chart.root(chart, lengths) != -jnp.inf
-    spans = jnp.where(possible[:, None, None], span_chart.backtrace(chart, lengths), -1)
+    trees = _distribution(scores, lengths)
+    spans, regret = _best_spans(trees, derivations.best)
+    labels = span_arrays.label_scores(trees.scores, spans).argmax(-1)
+    return single(_scored(trees, spans, labels, regret), trees.lengths)
 
-    real = spans[..., 0] >= 0
-    parts = jax.vmap(lambda scores, spans: scores[spans[:, 0], spans[:, 1]])(scores, spans)
-    labels = parts.argmax(-1).astype(jnp.int32)
-    chosen = jnp.take_along_axis(parts, labels[..., None], axis=-1)[..., 0]
-    score = jnp.where(possible, jnp.where(real, chosen, 0.0).sum(-1), -jnp.inf)
-    tree = SpanTree(spans, jnp.where(real, labels, -1), score)
-    return jax.tree.map(lambda array: array.reshape(batch + array.shape[1:]), tree)
+
+@partial(jax.jit, static_argnames="k")
+def cyk_k_best(scores: ArrayLike, lengths: Integers, k: int) -> SpanTree:
+    """Finds the k best trees, best first, on an axis after the batch axes.
+
+    Trees that differ only in a label count as different. Where there are fewer than k, the rest
+    are padding with score -inf.
+    """
+    trees = _distribution(scores, lengths)
+    spans, regret = _best_spans(trees, partial(derivations.k_best, k=tree_count("k", k)))
+    labels = jnp.zeros_like(spans[..., 0])
+    if trees.scores.shape[-1] > 1:
+        options = span_arrays.label_scores(lax.stop_gradient(trees.scores), spans)
+        spans, labels, regret = span_chart.k_best_labels(options, trees.lengths, spans, regret)
+    return _scored(trees, spans, labels, regret)
+
+
+@partial(jax.jit, static_argnames="samples")
+def cyk_sample(
+    key: Array, scores: ArrayLike, lengths: Integers, *, samples: int | None = None
+) -> SpanTree:
+    """Draws a tree with probability proportional to exp(score).
+
+    With `samples`, draws that many independent ones, on an axis after the batch axes.
+    """
+    trees = _distribution(scores, lengths)
+    noise = uniforms(key, trees.lengths, samples, 2, 2 * trees.scores.shape[-2] - 3)
+    summed = log_sum_exp(lax.stop_gradient(trees.centred), -1)
+    spans, regret = span_chart.find(
+        summed, trees.lengths, noise[..., 0, :], search=derivations.sample
+    )
+    labels = draw(span_arrays.label_scores(trees.scores, spans), noise[..., 1, :])
+    found = _scored(trees, spans, labels, regret)
+    return single(found, trees.lengths) if samples is None else found
 
 
 @jax.jit
-def cyk_log_partition(scores: ArrayLike, lengths: ArrayLike | Sequence) -> Array:
+def cyk_mbr(scores: ArrayLike, lengths: Integers) -> SpanTree:
+    """Finds the tree of minimum risk: the one expected to have the most labelled spans right.
+
+    Its `score` is that expected number. It never holds a forbidden part.
+    """
+    return cyk(_distribution(scores, lengths).gains().reshape(jnp.shape(scores)), lengths)
+
+
+@jax.jit
+def cyk_log_partition(scores: ArrayLike, lengths: Integers) -> Array:
     """Returns `[*batch]`: the log of the sum of exp(score) over all trees and labellings.
 
-    Its gradient is `cyk_marginals`, computed in O(n^2) memory.
+    Its gradient is `cyk_marginals`.
     """
-    flat_scores, flat_lengths = _flatten(scores, lengths)
-    total = _log_partition(_sum_labels(flat_scores), flat_lengths)
-    return total.reshape(jnp.asarray(lengths).shape)
+    return _distribution(scores, lengths).log_partition()
 
 
 @jax.jit
-def cyk_marginals(scores: ArrayLike, lengths: ArrayLike | Sequence) -> Array:
+def cyk_marginals(scores: ArrayLike, lengths: Integers) -> Array:
     """Returns each part's probability of being in the tree, shaped like `scores`.
 
     Padding, forbidden parts and sentences with no tree left get exactly 0.
     """
-    flat_scores, flat_lengths = _flatten(scores, lengths)
-    span_scores = _sum_labels(flat_scores)
-    marginals = _sums(span_scores, flat_lengths)[1][..., None]
-    if flat_scores.shape[-1] > 1:
-        marginals *= span_chart.share(flat_scores, span_scores[..., None])
-    return marginals.reshape(jnp.shape(scores))
+    return _distribution(scores, lengths).marginals().reshape(jnp.shape(scores))
+
+
+@jax.jit
+def cyk_entropy(scores: ArrayLike, lengths: Integers) -> Array:
+    """Returns `[*batch]`: the entropy of the labelled trees in nats, or 0 if there is none."""
+    return _distribution(scores, lengths).entropy()
+
+
+@jax.jit
+def cyk_log_prob(
+    scores: ArrayLike, lengths: Integers, spans: Integers, labels: Integers | None = None
+) -> Array:
+    """Returns the log-probability of the given trees, or -inf for spans that are no binary tree.
+
+    Args:
+        spans: `[*batch, ..., node, 2]`: all 2 * length - 1 spans in any order, padded with -1.
+            Axes after the batch axes, such as samples, stay in the result.
+        labels: `[*batch, ..., node]`. Without them, every labelling of the tree counts.
+    """
+    trees = _distribution(scores, lengths)
+    spans, labels = span_arrays.checked_spans(spans, labels, trees.lengths, trees=True)
+    options = span_arrays.label_scores(trees.centred, spans)
+    parts = log_sum_exp(options, -1) if labels is None else _labelled(options, labels)
+    score = jnp.where(spans[..., 0] >= 0, parts, 0.0).sum(-1)
+    is_tree = span_arrays.is_binary_tree(spans, with_axes(trees.lengths, score.ndim))
+    return trees.log_prob(jnp.where(is_tree, score, -jnp.inf))
+
+
+def _distribution(scores: ArrayLike, lengths: Integers) -> Distribution:
+    scores, lengths = span_arrays.checked(scores, lengths)
+    scores, spoilt = restrict(scores, span_arrays.real_spans(scores, lengths), lengths)
+    # Every tree has as many spans, so any one offset will do. Taking the word score nearest to 0
+    # follows a shift of all the scores, but not a few huge ones that force or mask a span.
+    words = jnp.diagonal(lax.stop_gradient(scores), 1, -3, -2).max(-2)
+    nearest = jnp.abs(words).argmin(-1, keepdims=True)
+    offset = finite(jnp.take_along_axis(words, nearest, -1)[..., 0])
+    shift = offset * (2 * lengths - 1)
+    offsets = with_axes(offset, scores.ndim)
+    return Distribution(scores, lengths, offsets, shift, spoilt, span_chart.sums)
+
+
+def _best_spans(trees: Distribution, search: Callable) -> tuple[Array, Array]:
+    return span_chart.find(lax.stop_gradient(trees.centred).max(-1), trees.lengths, search=search)
+
+
+def _labelled(options: Array, labels: Array) -> Array:
+    """Each span's score with its label; -inf for a label that the scores do not have."""
+    chosen = labels[..., None] == jnp.arange(options.shape[-1])
+    return jnp.where(chosen.any(-1), jnp.where(chosen, options, 0.0).sum(-1), -jnp.inf)
+
+
+def _scored(trees: Distribution, spans: Array, labels: Array, regret: Array) -> SpanTree:
+    found = regret > -jnp.inf
+    real = (spans[..., 0] >= 0) & found[..., None]
+    parts = _labelled(span_arrays.label_scores(trees.scores, spans), labels)
+    score = jnp.where(found, jnp.where(real, parts, 0.0).sum(-1), -jnp.inf)
+    labels = jnp.where(real, labels, -1).astype(jnp.int32)
+    return SpanTree(jnp.where(real[..., None], spans, -1), labels, trees.flagged(score))

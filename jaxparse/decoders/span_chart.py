@@ -1,177 +1,89 @@
-"""The CYK recurrence, its backtrace and its outside pass.
-
-Arrays here are indexed `[width, start, batch]`, with m = n+1. Each chart is also mirrored, as
-`[n - width, end, batch]`. The left children of all spans of one width are then one slice of
-the chart and their right children one slice of the mirror, so a step needs no gather.
-"""
+"""CYK as a grammar for the chart: a phrase is any two neighbouring phrases or words."""
 
 from collections.abc import Callable
-from itertools import pairwise
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array
 
-# A scan's slices must fit its widest step. Running it in stages with tighter slices halves
-# the work; more stages than this only add compile time.
-_STAGES = 4
+from jaxparse.decoders import chart
+from jaxparse.decoders.batches import over_sentences
+from jaxparse.decoders.derivations import extend_beam
+from jaxparse.decoders.distribution import differentiable
+from jaxparse.decoders.logspace import log_sum_exp, softmax
 
-
-class Chart(NamedTuple):
-    """The value of every span, twice. Cells that are no span hold -inf."""
-
-    by_start: Float[Array, "m m batch"]
-    by_end: Float[Array, "rows columns batch"]
+_GRAMMAR = chart.Grammar(left=(0,), right=(0,), least=(0,))
 
 
-class _Stage(NamedTuple):
-    """A run of widths, and the slice that is large enough for each of them."""
-
-    first: int
-    stop: int
-    splits: int
-    starts: int
+def _items(scores: Array, lengths: Array) -> tuple[chart.Sides, Array]:
+    """The chart's positions are words, so span (i, j) is the item from i to j - 1."""
+    own = scores[None, :, :-1, 1:]
+    return chart.Sides(own, own), jnp.clip(lengths - 1, 0, own.shape[-1] - 1)
 
 
-def _stages(n: int) -> list[_Stage]:
-    count = min(_STAGES, 1 + n // 12)
-    edges = sorted({2 + (n - 1) * stage // count for stage in range(count + 1)})
-    return [_Stage(first, stop, stop - 2, n - first + 1) for first, stop in pairwise(edges)]
+@differentiable
+@over_sentences
+def _unlabelled_sums(scores: Array, lengths: Array) -> tuple[Array, Array]:
+    total, mass = chart.sums(_GRAMMAR, *_items(scores, lengths))
+    marginals = jnp.pad(mass.left[0] + mass.right[0], ((0, 0), (0, 1), (1, 0)))
+    return jnp.where(lengths == 0, 0.0, total), marginals
 
 
-def _left(by_start: Array, stage: _Stage) -> Array:
-    """`[split, start, batch]`: the left children of spans of any width."""
-    return by_start[1 : stage.splits + 1, : stage.starts]
+def sums(scores: Array, lengths: Array) -> tuple[Array, Array]:
+    """The log-partition and the marginals of `[*batch, n+1, n+1, label]` scores."""
+    total, marginals = _unlabelled_sums(log_sum_exp(scores, -1), lengths)
+    if scores.shape[-1] == 1:
+        return total, marginals[..., None]
+    return total, marginals[..., None] * softmax(scores)
 
 
-def _right(by_end: Array, stage: _Stage, n: int, width: Array) -> Array:
-    """`[split, start, batch]`: the right children of the spans of one width."""
-    size = (stage.splits, stage.starts, by_end.shape[2])
-    return lax.dynamic_slice(by_end, (n - width + 1, width, 0), size, allow_negative_indices=False)
+@over_sentences
+def find(scores: Array, lengths: Array, *noise: Array, search: Callable) -> tuple[Array, Array]:
+    """Runs a search of `derivations`. Returns the trees' spans in preorder, and their regrets."""
+    items = search(_GRAMMAR, *_items(scores, lengths), *noise)
+    places = jnp.arange(2 * scores.shape[-1] - 3, dtype=jnp.int32)
 
-
-def _write(array: Array, block: Array, row: Array | int, column: Array | int) -> Array:
-    return lax.dynamic_update_slice(array, block, (row, column, 0), allow_negative_indices=False)
-
-
-def _finite(values: Array) -> Array:
-    """Replaces -inf by 0, so that subtracting the result from -inf gives no NaN."""
-    return jnp.where(values == -jnp.inf, 0.0, values)
-
-
-def log_sum_exp(values: Array, axis: int) -> Array:
-    """Like `jax.nn.logsumexp`, but with a zero gradient where every value is -inf."""
-    top = lax.stop_gradient(values.max(axis))
-    total = jnp.exp(values - jnp.expand_dims(_finite(top), axis)).sum(axis)
-    return top + jnp.log(jnp.where(total == 0, 1.0, total))
-
-
-def share(values: Array, total: Array) -> Array:
-    """Each value's probability given the log of their sum; 0 where that is -inf."""
-    return jnp.exp(values - _finite(total))
-
-
-def inside(scores: Float[Array, "m m batch"], reduce: Callable[[Array, int], Array]) -> Chart:
-    """Fills the chart bottom up: with `jnp.max` for best trees, `log_sum_exp` for sums."""
-    n, batch = scores.shape[0] - 1, scores.shape[2]
-    stages = _stages(n)
-    # The slices of a stage overhang the mirror by up to the stage's length.
-    side = n + 1 + max((stage.stop - stage.first for stage in stages), default=0)
-
-    def store(chart: Chart, width: Array | int, row: Array) -> Chart:
-        return Chart(
-            _write(chart.by_start, row, width, 0), _write(chart.by_end, row, n - width, width)
+    def preorder(start: Array, width: Array) -> Array:
+        # Before a phrase come the earlier phrases and the words to its left. Words fill the rest.
+        own_places = jnp.where(width > 0, places[: len(start)] + start, len(places))
+        extra_words = (
+            jnp.zeros_like(start, shape=len(places)).at[own_places].set(width, mode="drop")
         )
+        is_word = (extra_words == 0).astype(jnp.int32)
+        starts = is_word.cumsum() - is_word
+        return jnp.stack([starts, starts + extra_words + 1], axis=-1)
 
-    empty = Chart(jnp.full_like(scores, -jnp.inf), jnp.full((side, side, batch), -jnp.inf, "f4"))
-    chart = store(empty, 1, scores[1:2, :n])
-    for stage in stages:
-
-        def step(chart: Chart, width: Array, stage: _Stage = stage) -> tuple[Chart, None]:
-            splits = _left(chart.by_start, stage) + _right(chart.by_end, stage, n, width)
-            own = lax.dynamic_slice(scores, (width, 0, 0), (1, stage.starts, batch))
-            return store(chart, width, own + reduce(splits, 0)), None
-
-        chart, _ = lax.scan(step, chart, jnp.arange(stage.first, stage.stop))
-    return chart
+    spans = jax.vmap(jax.vmap(preorder))(items.start, items.width)
+    lengths = lengths[:, None]
+    only_tree = jnp.where(jnp.arange(spans.shape[1]) == 0, 0.0, -jnp.inf)
+    regret = jnp.where(lengths == 0, only_tree, items.regret)
+    return jnp.where((places < 2 * lengths[..., None] - 1)[..., None], spans, -1), regret
 
 
-def root(chart: Chart, lengths: Int[Array, " batch"]) -> Float[Array, " batch"]:
-    """The value of each whole sentence; 0 for one with no words."""
-    values = jnp.take_along_axis(chart.by_start[:, 0], lengths[None], axis=0, mode="clip")[0]
-    return jnp.where(lengths == 0, 0.0, values)
+@over_sentences
+def k_best_labels(options: Array, lengths: Array, spans: Array, regret: Array) -> tuple:
+    """Carries the beam on from the k best bracketings to their labels, node by node.
 
+    Args:
+        options: `[batch, tree, node, label]`: the scores of `spans`.
 
-def outside(
-    scores: Float[Array, "m m batch"], chart: Chart, lengths: Int[Array, " batch"]
-) -> Float[Array, "m m batch"]:
-    """Span marginals: each span hands its probability down to its children, split by split.
-
-    Differentiating `inside` gives the same numbers, but keeps a chart for every step.
+    Returns:
+        The spans, labels and regrets of the k best labelled trees.
     """
-    n, batch = scores.shape[0] - 1, scores.shape[2]
-    # The sum over each span's splits, without its own score.
-    split_totals = jnp.where(scores == -jnp.inf, jnp.inf, chart.by_start - _finite(scores))
-    index = jnp.arange(n + 1)
-    is_root = (index[:, None, None] == lengths) & (index[:, None] == 0)
-    is_root &= (lengths > 0) & (root(chart, lengths) > -jnp.inf)
-    # What each span has received as a left child (or as the root), and as a right child.
-    mass = Chart(is_root.astype(jnp.float32), jnp.zeros_like(chart.by_end))
+    _, k, nodes, labels = options.shape
+    no_label = jnp.where(jnp.arange(labels) == 0, 0.0, -jnp.inf)
+    options = jnp.where(spans[..., :1] >= 0, options, no_label)
 
-    def received(mass: Chart, width: Array | int, starts: int) -> Array:
-        size = (1, starts, batch)
-        as_left = lax.dynamic_slice(mass.by_start, (width, 0, 0), size)
-        return as_left + lax.dynamic_slice(mass.by_end, (n - width, width, 0), size)
+    def step(beam: tuple[Array, Array], node: Array) -> tuple[tuple[Array, Array], None]:
+        regret, history = beam
+        own = jnp.take_along_axis(options[:, :, node], history[..., -1:], 1)
+        label, regret, history = extend_beam(own, regret, history)
+        return (regret, history.at[:, :, node].set(label)), None
 
-    rows: list[Array] = []
-    for stage in reversed(_stages(n)):
-
-        def step(mass: Chart, width: Array, stage: _Stage = stage) -> tuple[Chart, Array]:
-            own = received(mass, width, stage.starts)
-            splits = _left(chart.by_start, stage) + _right(chart.by_end, stage, n, width)
-            total = lax.dynamic_slice(split_totals, (width, 0, 0), own.shape)
-            given = own * share(splits, total)
-            lefts = _left(mass.by_start, stage) + given
-            rights = _right(mass.by_end, stage, n, width) + given
-            by_end = _write(mass.by_end, rights, n - width + 1, width)
-            return Chart(_write(mass.by_start, lefts, 1, 0), by_end), own[0]
-
-        mass, found = lax.scan(step, mass, jnp.arange(stage.first, stage.stop), reverse=True)
-        rows.insert(0, found)
-    rows = [jnp.zeros((1, 0, batch), jnp.float32), received(mass, 1, n), *rows]
-    return jnp.concat([jnp.pad(row, ((0, 0), (0, n + 1 - row.shape[1]), (0, 0))) for row in rows])
-
-
-def _backtrace_one(by_start: Array, by_end: Array, length: Array) -> Array:
-    n = by_start.shape[0] - 1
-    posts = jnp.arange(n + 1)
-
-    def step(ends: Array, _: None) -> tuple[Array, Array]:
-        # `ends[i]` is the end of the unsplit span that starts at i. Preorder takes the first
-        # one that is wider than a word.
-        start = jnp.where(ends > posts + 1, posts, n).min()
-        end = ends[start]
-        width = end - start
-        sizes = posts[1:]
-        splits = by_start[1:, start] + by_end[jnp.minimum(n - width + sizes, n), end]
-        middle = start + 1 + jnp.where(sizes < width, splits, -jnp.inf).argmax()
-        ends = jnp.where(posts == start, middle, jnp.where(posts == middle, end, ends))
-        return ends.at[n].set(n), jnp.stack([start, end])
-
-    ends = jnp.where(posts == 0, length, posts)
-    _, phrases = lax.scan(step, ends, length=n - 1)
-
-    # A node's place in preorder is the number of phrases and of words that come before it.
-    starts, words, nowhere = phrases[:, 0], posts[:n], 2 * n
-    phrase_places = jnp.where(starts < n, posts[: n - 1] + starts, nowhere)
-    word_places = jnp.where(words < length, words + (starts <= words[:, None]).sum(1), nowhere)
-    nodes = jnp.concat([phrases, jnp.stack([words, words + 1], axis=1)])
-    places = jnp.concat([phrase_places, word_places])
-    return jnp.full((2 * n - 1, 2), -1, jnp.int32).at[places].set(nodes.astype("i4"), mode="drop")
-
-
-def backtrace(chart: Chart, lengths: Int[Array, " batch"]) -> Int[Array, "batch node 2"]:
-    """The best tree's spans in preorder. Only its n-1 phrases have their splits searched."""
-    return jax.vmap(_backtrace_one, in_axes=(2, 2, 0))(chart.by_start, chart.by_end, lengths)
+    # Each tree's history is its labels, then the bracketing that it came from.
+    history = (
+        jnp.zeros_like(spans, shape=(*regret.shape, nodes + 1)) + jnp.arange(k, dtype="i4")[:, None]
+    )
+    (regret, history), _ = lax.scan(step, (regret, history), jnp.arange(nodes))
+    return jnp.take_along_axis(spans, history[..., -1:, None], 1), history[..., :-1], regret
