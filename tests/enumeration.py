@@ -78,7 +78,9 @@ class Family(NamedTuple):
     def read(self, found, *index):
         """A decoder's result as a tuple of parts, after checking that padding comes last."""
         if self.name == "cyk":
-            rows = np.column_stack([np.asarray(found.spans)[index], np.asarray(found.labels)[index]])
+            rows = np.column_stack(
+                [np.asarray(found.spans)[index], np.asarray(found.labels)[index]]
+            )
         else:
             rows = np.asarray(found.heads)[index][:, None]
         count = (rows[:, 0] >= 0).sum()

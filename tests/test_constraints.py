@@ -34,7 +34,9 @@ def test_spans(labelled):
             for (start, end), label in zip(spans[row].tolist(), labels[row], strict=True)
             if start >= 0
         ]
-        holds = {tree: [bool(any_of & {*tree}) for any_of in named] for tree in family.trees(length)}
+        holds = {
+            tree: [bool(any_of & {*tree}) for any_of in named] for tree in family.trees(length)
+        }
         assert allowed(family, required[row], length) == {t for t in holds if all(holds[t])}
         assert allowed(family, forbidden[row], length) == {t for t in holds if not any(holds[t])}
     for changed in (required, forbidden):

@@ -29,9 +29,16 @@ def planted_cycles(random, shape, gap):
 KINDS = {
     "normal": lambda random, shape: random.normal(size=shape),
     "ties": lambda random, shape: random.integers(2, size=shape),
-    "forbidden": lambda random, shape: random.normal(size=shape) + np.log(random.random(shape) > 0.15),
-    "few-left": lambda random, shape: random.normal(size=shape) + np.log(random.random(shape) > 0.5),
-    "masked": lambda random, shape: random.normal(size=shape) - 1e9 * np.isin(np.indices(shape)[1], 2) * (np.indices(shape)[2] == 4),
+    "forbidden": lambda random, shape: (
+        random.normal(size=shape) + np.log(random.random(shape) > 0.15)
+    ),
+    "few-left": lambda random, shape: (
+        random.normal(size=shape) + np.log(random.random(shape) > 0.5)
+    ),
+    "masked": lambda random, shape: (
+        random.normal(size=shape)
+        - 1e9 * np.isin(np.indices(shape)[1], 2) * (np.indices(shape)[2] == 4)
+    ),
     "up": lambda random, shape: random.normal(size=shape) + 1e5,
     "down": lambda random, shape: random.normal(size=shape) - 1e5,
     "peaked": lambda random, shape: 30 * random.normal(size=shape),
@@ -78,7 +85,8 @@ def test_sums_match_enumeration(family, kind):
     for seed in range(3):
         scores, answers = batch(family, kind, seed)
         totals, marginals, entropies = (
-            family(name, scores, LENGTHS).tolist() for name in ("log_partition", "marginals", "entropy")
+            family(name, scores, LENGTHS).tolist()
+            for name in ("log_partition", "marginals", "entropy")
         )
         expected = np.array([exact.marginals for exact in answers])
         assert totals == near([exact.total for exact in answers])
@@ -150,7 +158,9 @@ def test_gradients_match_enumeration(family, kind):
         np.testing.assert_allclose(total[row], exact.marginals, atol=5e-5)
         slope = (moved.entropy - exact.entropy) / 1e-5
         assert (entropy[row] * direction[row]).sum() == near(slope, abs=1e-2)
-        np.testing.assert_allclose(curvature[row], (moved.marginals - exact.marginals) / 1e-5, atol=2e-4)
+        np.testing.assert_allclose(
+            curvature[row], (moved.marginals - exact.marginals) / 1e-5, atol=2e-4
+        )
 
 
 CACHE = {}
@@ -231,7 +241,9 @@ def test_cyk_ties_take_the_leftmost_split():
     assert float(decoders.cyk_log_partition(scores, 4)) == near(7 + math.log(5))
 
 
-@pytest.mark.parametrize("family", [FAMILIES[0], Family("eisner", True), Family("mst", True)], ids=str)
+@pytest.mark.parametrize(
+    "family", [FAMILIES[0], Family("eisner", True), Family("mst", True)], ids=str
+)
 def test_scores_for_one_word_alone(family):
     scores, key = jnp.array([[0, -2.5], [0, 7]]), jax.random.key(0)
     for found in (family("best", scores, 1), family("sample", key, scores, 1)):

@@ -24,7 +24,9 @@ def everything(family, scores, lengths):
     best = family("best", scores, lengths)
     results = [best, family("log_prob", scores, lengths, *family.arguments(best))]
     if family.name == "cyk":
-        scores = decoders.require_spans(scores, lengths, best.spans[..., :2, :], best.labels[..., :2])
+        scores = decoders.require_spans(
+            scores, lengths, best.spans[..., :2, :], best.labels[..., :2]
+        )
     else:
         scores = decoders.require_heads(scores, lengths, jnp.where(best.heads == 0, 0, -1))
     results.append(jax.grad(lambda s: family("entropy", s, lengths).sum())(scores))
@@ -119,7 +121,9 @@ def check_sharded(family):
         sharded = jax.device_put(given, NamedSharding(mesh, rows))
         with jax.set_mesh(mesh):
             program = jax.jit(run).lower(*sharded).compile()
-        assert not re.findall(r"all-\w+\(|all-to-all\(|collective-permute\(", program.as_text()), kind
+        assert not re.findall(r"all-\w+\(|all-to-all\(|collective-permute\(", program.as_text()), (
+            kind
+        )
         assert_same(program(*sharded), expected)
     by_hand = jax.shard_map(partial(everything, family), mesh=mesh, in_specs=rows, out_specs=rows)
     assert_same(jax.jit(by_hand)(*sharded), expected[:-1])
@@ -129,7 +133,9 @@ def check_sharded(family):
 def test_a_sharded_batch_needs_no_communication(index):
     code = f"from {Path(__file__).stem} import *; check_sharded(ONE_OF_EACH[{index}])"
     environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
-    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True)
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True
+    )
 
 
 @each_family

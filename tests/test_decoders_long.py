@@ -59,7 +59,7 @@ UNLABELLED = [family for family in FAMILIES if not family.labels]
 
 
 @pytest.mark.parametrize("family", UNLABELLED, ids=str)
-@pytest.mark.parametrize(("batch", "n"), [(32, 21), (3, 90)])  # The two layouts, in many tiles.
+@pytest.mark.parametrize(("batch", "n"), [(96, 21), (7, 50)])  # The two layouts, in many tiles.
 def test_tiled_charts_match_plain_programs(family, batch, n):
     random = np.random.default_rng(n)
     scores = random.normal(size=(batch, n + 1, n + 1)).astype(np.float32)
@@ -75,7 +75,9 @@ def test_tiled_charts_match_plain_programs(family, batch, n):
         total = oracle(own, np.logaddexp.reduce)
         slope = (oracle(own + 1e-6 * direction, np.logaddexp.reduce) - total) / 1e-6
         tree_score = sum(own[part] for part in family.read(found, row))
-        assert [tree_score, float(found.score[row])] == pytest.approx([oracle(own, max)] * 2, abs=1e-3)
+        assert [tree_score, float(found.score[row])] == pytest.approx(
+            [oracle(own, max)] * 2, abs=1e-3
+        )
         assert float(totals[row]) == pytest.approx(total, abs=1e-3)
         assert (np.asarray(marginals[row]) * direction).sum() == pytest.approx(slope, abs=1e-3)
 

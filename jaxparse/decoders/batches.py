@@ -62,6 +62,11 @@ def with_axes(values: Array, rank: int) -> Array:
     return jnp.expand_dims(values, range(values.ndim, rank))
 
 
+def unsharded() -> bool:
+    """Whether the batch is sure to lie on one device. On automatic axes, its type does not say."""
+    return jax.device_count() == 1
+
+
 def over_sentences(function: Callable) -> Callable:
     """Lifts `function(scores, lengths, *arrays, **settings)` from one batch axis to any.
 

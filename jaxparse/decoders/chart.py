@@ -176,7 +176,7 @@ def outside(grammar: Grammar, tiling: Tiling, chart: Chart, widths: Int[Array, "
 
         return run.over_splits(chart.values, block, mass)
 
-    is_goal = tiling.mark(total, len(total) - 1, widths, 0) & (chart.values.left > -jnp.inf)
+    is_goal = tiling.mark(total, len(total) - 1, widths) & (chart.values.left > -jnp.inf)
     mass = Sides(is_goal.astype(jnp.float32), jnp.zeros_like(total))
     mass = _sweep(grammar, tiling, step, mass, upward=False)
     return Sides(

@@ -12,8 +12,9 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxparse.decoders import chart
+from jaxparse.decoders.batches import unsharded
 from jaxparse.decoders.chart import Grammar, Sides
-from jaxparse.decoders.logspace import draw, finite
+from jaxparse.decoders.logspace import draw, finite, first_best
 from jaxparse.decoders.tiling import Tiling, tiled
 
 
@@ -36,7 +37,7 @@ def best(grammar: Grammar, scores: Sides, widths: Array) -> Items:
     """The best tree. Ties go to the leftmost split."""
 
     def choose(_: Array, splits: Array, regret: Array, items: Array) -> tuple:
-        return lax.argmax(splits, 2, jnp.int32), regret, items
+        return first_best(splits), regret, items
 
     return _search(grammar, scores, widths, choose, jnp.zeros(1, jnp.float32), summed=False)
 
@@ -75,9 +76,11 @@ def extend_beam(
     """Keeps the best pairs of tree and option. Returns their options, regrets and histories."""
     batch, trees, count = options.shape
     extended = regret[..., None] + (options - finite(options.max(-1, keepdims=True)))
-    # Sorting a batch is the one way to rank it that the compiler shards without communication.
     flat = extended.reshape(batch, trees * count)
-    regret, chosen = lax.top_k(flat, trees)
+    # `top_k` is the faster, but the compiler gathers a sharded batch for it.
+    order = lax.top_k(flat, trees)[1] if unsharded() else (-flat).argsort(stable=True)
+    chosen = order[:, :trees].astype(jnp.int32)
+    regret = jnp.take_along_axis(flat, chosen, 1)
     return chosen % count, regret, jnp.take_along_axis(history, chosen[..., None] // count, 1)
 
 
@@ -116,8 +119,10 @@ def _walk(
         items, regret = state
         _, symbol, start, width = unpack(lax.dynamic_slice_in_dim(items, place, 1, axis=2))
         left, left_least, right, right_least = grammar.children(symbol)
-        lefts = tiling.column(values.left, left, left_least, start)
-        rights = tiling.column(values.right, right, size - width - right_least, start + width)
+        lefts = tiling.pick(values.left, left, left_least + offsets, start)
+        rights = tiling.pick(
+            values.right, right, size - width - right_least + offsets, start + width
+        )
         # Padding has one choice, at no cost.
         splits = jnp.where(offsets < width, lefts + rights, jnp.where(offsets == 0, 0.0, -jnp.inf))
         split, regret, items = choose(place, splits, regret, items)

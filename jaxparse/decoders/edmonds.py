@@ -17,7 +17,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from jaxparse.decoders.batches import over_sentences
-from jaxparse.decoders.logspace import finite, larger
+from jaxparse.decoders.logspace import finite, first_best, larger
 
 
 class _Path(NamedTuple):
@@ -65,7 +65,7 @@ def best(scores: Array, lengths: Array, *, single_root: bool) -> Array:
     def grow(path: _Path, step: Array) -> tuple[_Path, tuple[Array, Array]]:
         inside = (path.seen >= path.first[:, None]) & (path.seen <= step)
         row = jnp.where(inside, -jnp.inf, path.row)
-        head = lax.argmax(jnp.where(single_root & (nodes == 0), -jnp.inf, row), 1, jnp.int32)
+        head = first_best(jnp.where(single_root & (nodes == 0), -jnp.inf, row))
         head = jnp.where(path.closing > 0, path.closing, head)
         row -= finite(_at(row, head))[:, None]
         rows = lax.dynamic_update_index_in_dim(path.rows, row, size + step, 1)

@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array
 
 from jaxparse.decoders import elimination
-from jaxparse.decoders.batches import over_sentences
+from jaxparse.decoders.batches import over_sentences, unsharded
 
 # Rounding the Laplacian moves a marginal by about 1e-16 times an entry of the inverse.
 _LARGEST_INVERSE = 1e9
@@ -22,7 +22,7 @@ def sums(scores: Array, lengths: Array, *, single_root: bool) -> tuple[Array, Ar
     float64, so both go straight to elimination. Scores must have 0 as each word's best.
     """
     exact = partial(elimination.sums, scores, lengths, single_root=single_root)
-    if jax.device_count() > 1:
+    if not unsharded():
         return exact()
 
     def checked() -> tuple[Array, Array]:

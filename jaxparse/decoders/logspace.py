@@ -1,6 +1,7 @@
 """Arithmetic on log-weights in which -inf never gives NaN, in values or in derivatives."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
@@ -13,6 +14,13 @@ def finite(values: Array) -> Array:
 def larger(first: Array, second: Array) -> Array:
     """`jnp.maximum` without its care for NaN, which keeps CPU loops from vectorising."""
     return lax.select(first > second, first, second)
+
+
+def first_best(values: Array) -> Array:
+    """`argmax` on the last axis, as two plain reductions, which CPUs vectorise."""
+    axis, places = values.ndim - 1, jnp.arange(values.shape[-1], dtype=jnp.int32)
+    top = lax.reduce(values, np.float32(-np.inf), larger, [axis])
+    return jnp.where(values == top[..., None], places, len(places)).min(-1)
 
 
 def share(values: Array, top: Array) -> Array:

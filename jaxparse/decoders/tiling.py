@@ -11,9 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
-_LANES = 8  # float32 values in a vector register, as XLA compiles for CPUs.
+from jaxparse.decoders.batches import unsharded
+
+# A CPU's tile: this many splits, of at least this many items over all the sentences.
+_SPLITS, _ITEMS = 8, 256
+# A batch this large vectorises well on an axis of its own, where it is also quicker to lay out.
+_WIDE = 96
 
 
 class Tiling(NamedTuple):
@@ -21,23 +26,21 @@ class Tiling(NamedTuple):
 
     Attributes:
         size: The number of positions.
+        batch: The number of sentences.
         splits: Rows in a tile. Arrays have this many spare rows, so that no tile overhangs.
         starts: Columns in a tile, and spare columns.
-        batch_axis: 3 to vectorise over sentences, or 2 to vectorise over columns.
+        fused: Whether columns and sentences share one axis, which vectorises a small batch.
+            A sharded batch needs an axis of its own.
     """
 
     size: int
+    batch: int
     splits: int
     starts: int
-    batch_axis: int
-
-    def _order(self, symbol: Any, row: Any, column: Any, batch: Any) -> tuple:
-        return (
-            (symbol, row, column, batch) if self.batch_axis == 3 else (symbol, row, batch, column)
-        )
+    fused: bool
 
     def loop(self, stop: Array, stride: int, step: Callable, state: Any) -> Any:
-        """`for index in range(0, stop, stride): state = step(index, state)`, for 0 < stop < size."""
+        """`for index in range(0, stop, stride): state = step(index, state)`; 0 < stop < size."""
         if stride >= self.size - 1:
             return step(jnp.int32(0), state)
         return lax.while_loop(
@@ -48,12 +51,13 @@ class Tiling(NamedTuple):
 
     def read(self, array: Array, place: tuple, rows: int = 1) -> Array:
         """The tile of `rows` rows whose corner is `place`."""
-        shape = self._order(1, rows, self.starts, array.shape[self.batch_axis])
-        corner = self._order(*place, np.int32(0))
-        return lax.dynamic_slice(array, corner, shape, allow_negative_indices=False)[0]
+        shape = (1, rows, *self._row(self.starts))
+        return lax.dynamic_slice(array, self._corner(*place), shape, allow_negative_indices=False)[
+            0
+        ]
 
     def write(self, array: Array, place: tuple, tile: Array) -> Array:
-        corner = self._order(*place, np.int32(0))
+        corner = self._corner(*place)
         return lax.dynamic_update_slice(array, tile[None], corner, allow_negative_indices=False)
 
     def add(self, array: Array, place: tuple, tile: Array) -> Array:
@@ -61,48 +65,46 @@ class Tiling(NamedTuple):
 
     def pick(self, array: Array, symbol: Array, row: Array, column: Array) -> Array:
         """Each sentence's own cells. The indices have the batch axis first."""
-        one = lambda cells, *index: cells.at[index].get(mode="clip", wrap_negative_indices=False)  # noqa: E731
-        return jax.vmap(one, in_axes=(self.batch_axis, 0, 0, 0))(array, symbol, row, column)
+        return jax.vmap(_at, in_axes=(3, 0))(self._cells(array), (symbol, row, column))
 
-    def column(self, array: Array, symbol: Array, row: Array, column: Array) -> Array:
-        return self.pick(array, symbol, row + jnp.arange(self.size - 1, dtype=jnp.int32), column)
+    def mark(self, array: Array, symbol: int, rows: Array) -> Array:
+        """A mask of one cell for each sentence, in the first column."""
+        symbols, row, column, _ = jnp.indices(self._cells(array).shape, sparse=True)
+        return ((symbols == symbol) & (row == rows) & (column == 0)).reshape(array.shape)
 
-    def mark(self, array: Array, symbol: int, rows: Array, column: int) -> Array:
-        """A mask of one cell for each sentence."""
-        symbols, row, columns = (
-            lax.broadcasted_iota(jnp.int32, array.shape, axis)
-            for axis in (0, 1, 5 - self.batch_axis)
-        )
-        wanted = rows.reshape(self._order(1, 1, 1, len(rows)))
-        return (symbols == symbol) & (row == wanted) & (columns == column)
-
-    def lay_out(self, items: Array, item_at: Callable) -> Array:
-        """Moves `[symbol, batch, start, end]` into cells; `item_at(row, column)` is the item."""
-        rows, columns = jnp.arange(self.size + self.splits), jnp.arange(self.size + self.starts)
-        return self._gather(jnp.moveaxis(items, 1, 3), item_at(rows[:, None], columns), -jnp.inf)
-
-    def _gather(self, items, index, fill):
-        start, end = jnp.broadcast_arrays(*index)
+    def lay_out(self, items: Float[Array, "symbol batch start end"], item_at: Callable) -> Array:
+        """Puts the item `item_at(row, column)` in each cell, or -inf if there is none."""
+        rows, columns = self.size + self.splits, self.size + self.starts
+        start, end = item_at(*jnp.indices((rows, columns)))
         real = (start >= 0) & (start <= end) & (end < self.size)
-        cells = items.at[:, start, end].get(mode="clip", wrap_negative_indices=False)
-        return jnp.moveaxis(jnp.where(real[..., None], cells, fill), 3, self.batch_axis)
+        cells = _at(jnp.moveaxis(items, 1, 3), np.s_[:, start, end])
+        cells = jnp.where(real[..., None], cells, -jnp.inf)
+        return cells.reshape(len(items), rows, *self._row(columns))
 
-    def collect(self, array: Array, cell_of: Callable) -> Array:
+    def collect(self, array: Array, cell_of: Callable) -> Float[Array, "symbol batch start end"]:
         """The inverse of `lay_out`, with 0 where `start > end`."""
-        start, end = jnp.arange(self.size)[:, None], jnp.arange(self.size)
-        row, column = jnp.broadcast_arrays(*cell_of(start, end))
-        cells = jnp.moveaxis(array, self.batch_axis, 3)
-        items = cells.at[:, row, column].get(mode="clip", wrap_negative_indices=False)
+        start, end = jnp.indices((self.size, self.size))
+        items = _at(self._cells(array), (slice(None), *cell_of(start, end)))
         return jnp.moveaxis(jnp.where((start <= end)[..., None], items, 0.0), 3, 1)
+
+    def _row(self, columns: int) -> tuple[int, ...]:
+        return (columns * self.batch,) if self.fused else (columns, self.batch)
+
+    def _corner(self, symbol: Array, row: Array, column: Array) -> tuple:
+        within_row = (column * self.batch,) if self.fused else (column, np.int32(0))
+        return symbol, row, *within_row
+
+    def _cells(self, array: Array) -> Array:
+        return array.reshape(*array.shape[:2], self.size + self.starts, self.batch)
+
+
+def _at(array: Array, index: tuple) -> Array:
+    return array.at[index].get(mode="clip", wrap_negative_indices=False)
 
 
 def tiled(function: Callable, size: int, batch: int) -> Any:
     """Returns `function(tiling)`, with the tiling that suits the device it is compiled for."""
-    batch_last = batch % _LANES == 0 or batch > 3 * _LANES
-    starts = min(size, max(-(-size // 8), 256 // max(batch, 1)))
-    starts = -(-size // -(-size // starts))  # The same number of tiles, evenly filled.
-    if not batch_last:
-        starts = -(-starts // _LANES) * _LANES
-    cpu = Tiling(size, 8, starts, 3 if batch_last else 2)
-    accelerator = Tiling(size, size, size, 3 if batch >= size else 2)
+    tiles = -(-size // max(_ITEMS // max(batch, 1), 1))
+    cpu = Tiling(size, batch, _SPLITS, -(-size // tiles), unsharded() and batch < _WIDE)
+    accelerator = cpu._replace(splits=size, starts=size)
     return lax.platform_dependent(cpu=lambda: function(cpu), default=lambda: function(accelerator))
