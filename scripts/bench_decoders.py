@@ -28,7 +28,7 @@ HEADINGS = ["function", "batch x words", "compile, s", "ms", "peak, MB"]
 PEER_HEADINGS = ["peers, ms", "fastest peer's peak, MB", "ratio"]
 
 
-def milliseconds(action: Callable[[], object], seconds: float = 0.3) -> float:
+def milliseconds(action: Callable[[], object], seconds: float = 0.5) -> float:
     """The fastest of as many calls as fit in the time, and of two at least."""
     times: list[float] = []
     while len(times) < 2 or sum(times) < seconds:
@@ -58,14 +58,14 @@ def measure(name: str, batch: int, n: int, with_peers: bool) -> list[str]:
         ours, theirs = getattr(found, "score", found), rival.answer(rival.run())
         np.testing.assert_allclose(ours, theirs, atol=2e-3, err_msg=f"{name}, {rival.name}")
 
-    own = milliseconds(run, 1.0)
+    own = milliseconds(run)
     memory = function.lower(*inputs, **options).compile().memory_analysis()
     peak = memory.temp_size_in_bytes + memory.output_size_in_bytes
-    row = [f"`{name}`", f"{batch} x {n}", f"{first:.1f}", f"{own:.3g}", f"{peak / 1e6:.1f}"]
+    row = [f"`{name}`", f"{batch} x {n}", f"{first:.1f}", f"{own:.2f}", f"{peak / 1e6:.1f}"]
     if rivals:
-        times = [decoder_peers.at_best_threads(lambda r=r: milliseconds(r.run)) for r in rivals]
+        times = [milliseconds(rival.run) for rival in rivals]
         their_peak = decoder_peers.peak_bytes(rivals[np.argmin(times)])
-        row.append(", ".join(f"{r.name} {t:.3g}" for r, t in zip(rivals, times, strict=True)))
+        row.append(", ".join(f"{r.name} {t:.2f}" for r, t in zip(rivals, times, strict=True)))
         row += [f"{their_peak / 1e6:.1f}" if their_peak else "", f"{min(times) / own:.1f}"]
     return row
 

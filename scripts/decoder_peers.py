@@ -11,9 +11,8 @@ import torch_struct
 from supar import structs
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
-warnings.filterwarnings("ignore", message=".*arg_constraints")
+warnings.filterwarnings("ignore", message=".*(arg_constraints|non-tuple sequence)")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-THREADS = sorted({1, torch.get_num_threads()})
 
 
 class Peer(NamedTuple):
@@ -110,14 +109,6 @@ def peers(function: str, single_root: bool, scores: np.ndarray) -> list[Peer]:
         ],
     }[function]
     return [Peer(name, _waited(run), answer) for name, run, answer in found]
-
-
-def at_best_threads(measure: Callable[[], float]) -> float:
-    times = []
-    for count in THREADS:
-        torch.set_num_threads(count)
-        times.append(measure())
-    return min(times)
 
 
 def peak_bytes(peer: Peer) -> int:

@@ -6,8 +6,8 @@ import flax.linen as nn
 import jax
 import numpy as np
 import pytest
-from examples import TINY, read_tree
 from enumeration import all_trees
+from examples import TINY, read_tree
 
 from jaxparse import Parser, Sentence
 from jaxparse.data.batching import Batcher

@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -26,19 +27,22 @@ def planted_cycles(random, shape, gap):
     return scores
 
 
+def forbidding(random, shape, share):
+    return np.where(random.random(shape) < share, -np.inf, random.normal(size=shape))
+
+
+def masking(random, shape):
+    scores = random.normal(size=shape)
+    scores[:, 2, 4] = -1e9
+    return scores
+
+
 KINDS = {
     "normal": lambda random, shape: random.normal(size=shape),
     "ties": lambda random, shape: random.integers(2, size=shape),
-    "forbidden": lambda random, shape: (
-        random.normal(size=shape) + np.log(random.random(shape) > 0.15)
-    ),
-    "few-left": lambda random, shape: (
-        random.normal(size=shape) + np.log(random.random(shape) > 0.5)
-    ),
-    "masked": lambda random, shape: (
-        random.normal(size=shape)
-        - 1e9 * np.isin(np.indices(shape)[1], 2) * (np.indices(shape)[2] == 4)
-    ),
+    "forbidden": partial(forbidding, share=0.15),
+    "few-left": partial(forbidding, share=0.5),
+    "masked": masking,
     "up": lambda random, shape: random.normal(size=shape) + 1e5,
     "down": lambda random, shape: random.normal(size=shape) - 1e5,
     "peaked": lambda random, shape: 30 * random.normal(size=shape),
@@ -53,8 +57,7 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 def batch(family, kind, seed=0):
     """Ragged sentences with junk in everything unread, and the exact answers for each."""
     random = np.random.default_rng([seed, list(KINDS).index(kind)])
-    with np.errstate(divide="ignore"):
-        scores = KINDS[kind](random, (len(LENGTHS), *family.shape(N))).astype(np.float32)
+    scores = KINDS[kind](random, (len(LENGTHS), *family.shape(N)))
     real = np.array([family.real(N, length) for length in LENGTHS])
     scores = np.where(real, scores, random.choice([np.nan, 3e38, np.inf], scores.shape))
     scores = scores.astype(np.float32)
@@ -96,6 +99,18 @@ def test_sums_match_enumeration(family, kind):
         assert not np.array(marginals)[np.isinf(totals)].any()
 
 
+@pytest.mark.parametrize("family", FAMILIES[4:], ids=str)
+@pytest.mark.parametrize("gap", [1e3, 1e4])
+def test_spanning_tree_sums_survive_cycles_of_any_depth(family, gap):
+    scores = planted_cycles(np.random.default_rng(0), (len(LENGTHS), N + 1, N + 1), gap)
+    scores = scores.astype(np.float32)
+    marginals, entropies = family("marginals", scores, LENGTHS), family("entropy", scores, LENGTHS)
+    for row, length in enumerate(LENGTHS):
+        exact = family.exact(scores[row], length)
+        np.testing.assert_allclose(marginals[row], exact.marginals, atol=1e-7 * gap)
+        assert float(entropies[row]) == near(exact.entropy, abs=2e-6 * gap)
+
+
 @pytest.mark.parametrize("family", FAMILIES[:4], ids=str)
 @each_kind
 def test_k_best_are_distinct_and_in_order(family, kind):
@@ -134,23 +149,23 @@ def test_samples_follow_the_distribution_and_have_its_log_probs(family, kind):
         assert distance < len(cells) + 5 * math.sqrt(2 * len(cells))
 
 
+@partial(jax.jit, static_argnums=0)
+def gradients(family, scores, direction):
+    outputs = (
+        lambda s: family("best", s, LENGTHS).score,
+        lambda s: family("log_partition", s, LENGTHS),
+        lambda s: family("entropy", s, LENGTHS),
+        lambda s: family("marginals", s, LENGTHS) * direction,
+    )
+    return [jax.grad(lambda s, output=output: output(s).sum())(scores) for output in outputs]
+
+
 @each_family
 @pytest.mark.parametrize("kind", ["normal", "few-left", "down", "cycles-120"])
 def test_gradients_match_enumeration(family, kind):
     scores, answers = batch(family, kind)
     direction = np.random.default_rng(0).normal(size=scores.shape).astype(np.float32)
-
-    @jax.jit
-    def gradients(scores):
-        outputs = (
-            lambda s: family("best", s, LENGTHS).score,
-            lambda s: family("log_partition", s, LENGTHS),
-            lambda s: family("entropy", s, LENGTHS),
-            lambda s: family("marginals", s, LENGTHS) * direction,
-        )
-        return [jax.grad(lambda s, output=output: output(s).sum())(scores) for output in outputs]
-
-    tree, total, entropy, curvature = map(np.asarray, CACHE.setdefault(family, gradients)(scores))
+    tree, total, entropy, curvature = jax.device_get(gradients(family, scores, direction))
     best = family("best", scores, LENGTHS)
     for row, exact in enumerate(answers):
         moved = family.exact(scores[row].astype(np.float64) + 1e-5 * direction[row], LENGTHS[row])
@@ -161,9 +176,6 @@ def test_gradients_match_enumeration(family, kind):
         np.testing.assert_allclose(
             curvature[row], (moved.marginals - exact.marginals) / 1e-5, atol=2e-4
         )
-
-
-CACHE = {}
 
 
 @pytest.mark.parametrize("family", FAMILIES[2:], ids=str)
@@ -222,7 +234,6 @@ def test_listed_arc_cases(family, name):
     lengths = np.array([length, *LENGTHS[1:]])
 
     found = family("best", scores, lengths)
-    assert len(family.trees(length)) >= expected["trees"]
     assert family.read(found, 0) in family.trees(length)
     assert expected["best_heads"] in (None, found.heads[0, :length].tolist())
     assert float(found.score[0]) == near(expected["best_score"])

@@ -108,8 +108,9 @@ def test_what_accelerators_run_gives_the_same_results(family, monkeypatch):
     expected = jax.jit(partial(with_samples, family))(*given)
     monkeypatch.setattr(jax.lax, "platform_dependent", lambda cpu, default: default())
     jax.clear_caches()
-    assert_same(jax.jit(partial(with_samples, family))(*given), expected)
+    found = jax.jit(partial(with_samples, family))(*given)
     jax.clear_caches()
+    assert_same(found, expected)
 
 
 def check_sharded(family):

@@ -98,7 +98,7 @@ def log_choose(n, k):
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-@pytest.mark.parametrize("family", UNLABELLED[::2] + [UNLABELLED[1]], ids=str)
+@pytest.mark.parametrize("family", [UNLABELLED[index] for index in (0, 1, 2, 4)], ids=str)
 def test_a_thousand_words_give_the_planted_tree_and_the_known_count(family):
     n = 1000
     log_count = {

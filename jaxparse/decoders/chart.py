@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxparse.decoders.logspace import finite, larger, nonzero, share
+from jaxparse.decoders.logspace import finite, larger, nonzero
 from jaxparse.decoders.tiling import Tiling, tiled
 
 
@@ -82,7 +82,7 @@ class _Run(NamedTuple):
         return (self.symbol, self.width, self.start), (self.symbol, *mirrored)
 
     def over_splits(self, values: Sides, step: Callable, state: Any) -> Any:
-        """Calls `step(state, splits, places)` on each block of splits, with the children's places."""
+        """Calls `step(state, splits, places)` on each block; `places` are the children's."""
         tiling = self.tiling
         left, left_least, right, right_least = self.grammar.children(self.symbol)
 

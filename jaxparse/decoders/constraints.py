@@ -83,7 +83,7 @@ def require_heads(scores: ArrayLike, lengths: Integers, heads: Integers) -> Arra
 
 @jax.jit
 def forbid_arcs(scores: ArrayLike, lengths: Integers, arcs: Integers) -> Array:
-    """Keeps only the trees that hold none of the `[*batch, count, 2]` pairs of head and dependent."""
+    """Keeps only the trees with none of the `[*batch, count, 2]` pairs of head and dependent."""
     scores, lengths = arc_arrays.checked(scores, lengths)
     arcs, nodes = pairs("arcs", arcs, lengths), jnp.arange(scores.shape[-1])
     return jnp.where(_any_pair(nodes == arcs[..., :1], nodes == arcs[..., 1:]), -jnp.inf, scores)

@@ -62,7 +62,7 @@ def best(scores: Array, lengths: Array, *, single_root: bool) -> Array:
     size = scores.shape[-1]
     nodes, steps = jnp.arange(size, dtype=jnp.int32), jnp.arange(2 * size - 3, dtype=jnp.int32)
 
-    def grow(path: _Path, step: Array) -> tuple[_Path, tuple[Array, Array]]:
+    def grow(path: _Path, step: Array) -> tuple:
         inside = (path.seen >= path.first[:, None]) & (path.seen <= step)
         row = jnp.where(inside, -jnp.inf, path.row)
         head = first_best(jnp.where(single_root & (nodes == 0), -jnp.inf, row))

@@ -10,8 +10,9 @@ from jaxtyping import Array
 from jaxparse.decoders import elimination
 from jaxparse.decoders.batches import over_sentences, unsharded
 
-# Rounding the Laplacian moves a marginal by about 1e-16 times an entry of the inverse.
-_LARGEST_INVERSE = 1e9
+# Rounding the Laplacian moves a marginal by about 1e-16 times an entry of the inverse. Each entry
+# is a slope of the log-partition in an arc's weight, or the difference of two.
+_LARGEST_SLOPE = 1e9
 
 
 @over_sentences
@@ -37,20 +38,21 @@ def _by_inverse(scores: Array, lengths: Array, single_root: bool) -> tuple[Array
     n = scores.shape[-1] - 1
     weights = jnp.exp(elimination.chain_padding(scores, lengths))[:, :, 1:]
     first = (jnp.arange(n) == 0) & single_root  # The row that holds ROOT's arcs instead.
+    roots, arcs = weights[:, :1], weights[:, 1:]
+    diagonal = jnp.eye(n, dtype=bool)
     with jax.enable_x64():
-        roots, arcs = jnp.split(weights.astype(jnp.float64), [1], axis=1)
-        degrees = arcs.sum(1, keepdims=True) + (0.0 if single_root else roots)
-        diagonal = jnp.eye(n, dtype=bool)
+        degrees = (arcs if single_root else weights).sum(1, jnp.float64, keepdims=True)
         laplacian = jnp.where(first[:, None], roots, jnp.where(diagonal, degrees, -arcs))
-        factors, pivots, _ = lax.linalg.lu(laplacian.mT)
-        inverse = jax.scipy.linalg.lu_solve(
-            (factors, pivots), jnp.broadcast_to(diagonal, arcs.shape).astype(jnp.float64)
-        )
-        total = jnp.log(jnp.abs(jnp.diagonal(factors, axis1=1, axis2=2))).sum(-1)
-        own = jnp.diagonal(inverse, axis1=1, axis2=2)[:, None]
+        # LAPACK reads by column, so it gets the transpose for free. That is also the one wanted.
+        factors, _, order = lax.linalg.lu(laplacian.mT)
+        solve = partial(lax.linalg.triangular_solve, factors, left_side=True)
+        permutation = (order[..., None] == jnp.arange(n)).astype(jnp.float64)
+        inverse = solve(solve(permutation, lower=True, unit_diagonal=True))
+        total = jnp.log(jnp.abs(factors.diagonal(0, 1, 2))).sum(-1).astype(jnp.float32)
+        own = inverse.diagonal(0, 1, 2)[:, None]
         from_words = jnp.where(first, 0.0, own) - jnp.where(first[:, None], 0.0, inverse)
-        slopes = jnp.concat([inverse[:, :1] if single_root else own, from_words], axis=1)
-        total, slopes = total.astype(jnp.float32), slopes.astype(jnp.float32)
-        accurate = (jnp.abs(inverse) < _LARGEST_INVERSE).all()
+        from_root = inverse[:, :1] if single_root else own
+        slopes = jnp.concatenate([from_root, from_words], axis=1, dtype=jnp.float32)
     marginals = jnp.pad(jnp.maximum(weights * slopes, 0.0), ((0, 0), (0, 0), (1, 0)))
+    accurate = (jnp.abs(slopes) < _LARGEST_SLOPE).all()
     return total, jnp.where(scores > -jnp.inf, marginals, 0.0), accurate
