@@ -62,7 +62,7 @@ def best(scores: Array, lengths: Array, *, single_root: bool) -> Array:
     size = scores.shape[-1]
     nodes, steps = jnp.arange(size, dtype=jnp.int32), jnp.arange(2 * size - 3, dtype=jnp.int32)
 
-    def grow(path: _Path, step: Array) -> tuple:
+    def grow(path: _Path, step: Array) -> tuple[_Path, tuple[Array, Array]]:
         inside = (path.seen >= path.first[:, None]) & (path.seen <= step)
         row = jnp.where(inside, -jnp.inf, path.row)
         head = first_best(jnp.where(single_root & (nodes == 0), -jnp.inf, row))
@@ -98,7 +98,8 @@ def best(scores: Array, lengths: Array, *, single_root: bool) -> Array:
         origin=zeros,
         closing=zeros,
     )
-    path, (picks, partners) = lax.scan(grow, start, steps)
+    path, history = lax.scan(grow, start, steps)
+    picks, partners = history
 
     def expand(heads: Array, merge: tuple[Array, Array]) -> tuple[Array, None]:
         # A merged group hands its head to the half that gains more by it. The other keeps its own.

@@ -84,7 +84,7 @@ def _eliminate(scores: Array, lengths: Array, single_root: bool) -> _Eliminated:
         order = jnp.where(nodes == root, n, jnp.where(nodes == n, root, nodes))
         scores = _reorder(scores, order)
 
-    def step(arcs: _Sum, word: Array) -> tuple:
+    def step(arcs: _Sum, word: Array) -> tuple[_Sum, tuple[Array, Array, Array]]:
         own = jnp.where((nodes == 0) | (nodes > word + 1), arcs.log_at(np.s_[:, word]), -jnp.inf)
         pivot = log_sum_exp(jnp.where(_in_pivot(word, n, single_root), own, -jnp.inf), -1)
         onward = own - finite(pivot)[:, None]
@@ -92,7 +92,8 @@ def _eliminate(scores: Array, lengths: Array, single_root: bool) -> _Eliminated:
         return arcs.plus(into[:, :, None] + onward[:, None]), (into, onward, pivot)
 
     direct = scores[:, :, 1:].mT
-    merged, (into, onward, pivots) = lax.scan(step, _Sum(direct, jnp.ones_like(direct)), nodes[:n])
+    merged, history = lax.scan(step, _Sum(direct, jnp.ones_like(direct)), nodes[:n])
+    into, onward, pivots = history
     return _Eliminated(order, direct, merged, into, onward, pivots.sum(0))
 
 
