@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from jaxparse import decoders
     from jaxparse.errors import JaxparseError
     from jaxparse.io.treebank import read_treebank
-    from jaxparse.runtime.predictor import Parser, load
+    from jaxparse.runtime.loading import load
+    from jaxparse.runtime.predictor import Parser
     from jaxparse.syntax import Sentence, Tree
     from jaxparse.training.run import train
 
@@ -31,7 +32,7 @@ _HOMES = {
     "Parser": "runtime.predictor",
     "Sentence": "syntax",
     "Tree": "syntax",
-    "load": "runtime.predictor",
+    "load": "runtime.loading",
     "read_treebank": "io.treebank",
     "train": "training.run",
 }

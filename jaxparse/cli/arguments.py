@@ -33,6 +33,11 @@ def _build() -> argparse.ArgumentParser:
     )
     parse.add_argument("--max_length", type=int, help="the most words a sentence (default: 1024)")
     parse.add_argument(
+        "--pruned",
+        action=argparse.BooleanOptionalAction,
+        help="with constituency tests, test only the promising spans",
+    )
+    parse.add_argument(
         "--precision",
         choices=["auto", "float32", "bfloat16"],
         default="auto",

@@ -8,15 +8,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 
 from jaxparse.cli.compile_cache import enable_compile_cache
+from jaxparse.data.sources import read_sentences
 from jaxparse.draw.progress import progress_bar
 from jaxparse.draw.terminal import draw_tree, printable
 from jaxparse.io import formats
 from jaxparse.io.lines import decode_lines, read_lines
 from jaxparse.io.treebank import TreebankReader
 from jaxparse.runtime.allocator import keep_freed_memory
-from jaxparse.runtime.predictor import load
+from jaxparse.runtime.loading import load
 from jaxparse.syntax import Sentence
-from jaxparse.text.splitting import split_text, split_words
 
 log = logging.getLogger(__name__)
 
@@ -38,21 +38,17 @@ def _source(arguments: argparse.Namespace) -> tuple[Iterable[str], str]:
 def _sentences(arguments: argparse.Namespace) -> Iterator[Sentence]:
     lines, name = _source(arguments)
     kind = arguments.input or formats.default_input_format(name)
-    if kind == "trees":
-        return TreebankReader(name, arguments.normalisation, arguments.skip_bad).sentences(lines)
-    if kind == "raw":
-        return split_text(lines, name)
-    split = formats.split_tokens if kind == "tokens" else split_words
-    return (
-        Sentence(split(line), origin=f"{name}, line {number}")
-        for number, line in enumerate(lines, 1)
-    )
+    reader = TreebankReader(name, arguments.normalisation, arguments.skip_bad)
+    return read_sentences(lines, kind, reader)
 
 
 def run(arguments: argparse.Namespace) -> int:
     keep_freed_memory()
     enable_compile_cache()
-    parser = load(arguments.model, precision=arguments.precision, max_length=arguments.max_length)
+    settings = {} if arguments.pruned is None else {"pruned": arguments.pruned}
+    parser = load(
+        arguments.model, precision=arguments.precision, max_length=arguments.max_length, **settings
+    )
     on_terminal = sys.stdout.isatty()
     write = _WRITERS[arguments.output or ("drawn" if on_terminal else "brackets")]
     unparsed = 0

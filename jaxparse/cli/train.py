@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import asdict
-from itertools import pairwise
 
 import yaml
 
@@ -13,11 +12,7 @@ from jaxparse.training.run import run_recipe
 
 
 def run(arguments: argparse.Namespace) -> int:
-    overrides = []
-    for option, following in pairwise([*arguments.overrides, "--"]):
-        is_switch = option.startswith("--") and "=" not in option and following.startswith("--")
-        overrides += [option, "true"] if is_switch else [option]
-    recipe = load_recipe(arguments.recipe, arguments=overrides)
+    recipe = load_recipe(arguments.recipe, arguments=arguments.overrides)
     if arguments.settings:
         print(yaml.safe_dump(asdict(recipe), sort_keys=False), end="")
         return 0

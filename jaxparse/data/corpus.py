@@ -13,7 +13,7 @@ from jaxparse.io.treebank import TreebankReader, read_treebank
 from jaxparse.syntax import Sentence, Span, Tree
 from jaxparse.syntax.normalisation import Normalisation, NormalisationName, normalise
 
-Source: TypeAlias = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str]
+Source: TypeAlias = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str | list[str]]
 
 _COLUMNS = ("words", "tags", "starts", "ends", "labels", "origin")
 
@@ -49,7 +49,7 @@ def load_corpus(
     return datasets.Dataset.from_dict(dict(zip(_COLUMNS, columns, strict=True)))
 
 
-def _items(source: datasets.Dataset | Iterable[Sentence | Tree | str]) -> list:
+def _items(source: datasets.Dataset | Iterable) -> list:
     if not isinstance(source, datasets.Dataset):
         return list(source)
     if set(_COLUMNS) <= set(source.column_names):
@@ -92,4 +92,5 @@ def sentences(corpus: datasets.Dataset) -> list[Sentence]:
 
 def fingerprint(found: Iterable[Sentence]) -> str:
     """A hash of the sentences' content, whatever file they came from."""
-    return hashlib.sha256("\n".join(str(sentence.tree) for sentence in found).encode()).hexdigest()
+    lines = (str(sentence.tree or sentence.words) for sentence in found)
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -7,8 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Tokenizer
 
+from jaxparse.errors import JaxparseError
+
 MAX_WORD_PIECES = 32
 """The encoder sees at most this many pieces of one word: those at its two ends."""
+
+
+def shorten(pieces: list[int], most: int) -> list[int]:
+    """A word's pieces, less any over `most`, which go from its middle."""
+    if len(pieces) <= most:
+        return pieces
+    return pieces[: (most + 1) // 2] + pieces[len(pieces) - most // 2 :]
 
 
 class Pieces(NamedTuple):
@@ -48,13 +57,30 @@ class Subwords:
         self.unknown = next((number for number in unknown if number is not None), self.stop)
         self.of_word = lru_cache(maxsize=200_000)(self._of_word)
 
-    def _of_word(self, word: str) -> list[int]:
-        # RoBERTa marks the start of a word by the space before it; the others ignore one.
-        ids = self.tokenizer.encode(" " + word, add_special_tokens=False).ids
-        del ids[MAX_WORD_PIECES // 2 : -MAX_WORD_PIECES // 2]
+    def _of_word(self, word: str, *, first: bool = False) -> list[int]:
+        # RoBERTa marks a word by the space before it, which a text's first word lacks.
+        ids = self.tokenizer.encode(word if first else " " + word, add_special_tokens=False).ids
+        ids = shorten(ids, MAX_WORD_PIECES)
         return [
             self.unknown if piece in self._special else piece for piece in ids or [self.unknown]
         ]
+
+    def of_sentence(self, words: list[str]) -> list[int]:
+        """What the tokenizer gives for the words joined by spaces, in one window.
+
+        If they outrun it, the longest words lose pieces from their middles.
+        """
+        of_words = [self.of_word(words[0], first=True), *map(self.of_word, words[1:])]
+        most = MAX_WORD_PIECES
+        while most > 1 and sum(map(len, of_words)) + 2 > self.window:
+            most -= 1
+            of_words = [shorten(pieces, most) for pieces in of_words]
+        if len(words) + 2 > self.window:
+            raise JaxparseError(
+                f"the {len(words)} words from {' '.join(words[:6])!r} on outrun the encoder's "
+                f"{self.window} pieces"
+            )
+        return [self.start, *chain.from_iterable(of_words), self.stop]
 
     def encode(self, words: list[str]) -> Pieces:
         """Splits a sentence that outruns the encoder into windows that overlap by half or more."""

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from jaxparse.errors import JaxparseError
 from jaxparse.metrics.evalb_parameters import COLLINS, Parameters
 from jaxparse.syntax import Sentence, Span, Tree
+from jaxparse.syntax.bracketing import crosses
 from jaxparse.syntax.normalisation import cut_label
 
 
@@ -131,7 +132,7 @@ def _crossing(gold: Counter[Span], predicted: Counter[Span]) -> int:
     return sum(
         count
         for (i, j, _), count in predicted.items()
-        if (i, j) not in extents and any(a < i < b < j or i < a < j < b for a, b in extents)
+        if (i, j) not in extents and crosses((i, j), extents)
     )
 
 
@@ -170,6 +171,20 @@ def _compare(gold: Tree, predicted: Tree, length: int, parameters: Parameters) -
     return score._replace(crossing=_crossing(ours, theirs), correct_tags=correct)
 
 
+def gold_tree(truth: Sentence, number: int) -> Tree:
+    if truth.tree is None:
+        raise JaxparseError(f"{truth.origin or f'sentence {number}'}: there is no gold tree")
+    return truth.tree
+
+
+def require_same_words(
+    truth: Sentence, guess: Sentence, number: int, parameters: Parameters = COLLINS
+) -> None:
+    if problem := _difference(truth.words, guess.words, parameters):
+        place = truth.origin or f"sentence {number}"
+        raise JaxparseError(f"{place} and {guess.origin or 'its prediction'}: {problem}")
+
+
 def score_sentences(
     gold: Iterable[Sentence], predicted: Iterable[Sentence], parameters: Parameters = COLLINS
 ) -> list[SentenceScore]:
@@ -180,18 +195,15 @@ def score_sentences(
     """
     scores = []
     for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True), 1):
-        place = truth.origin or f"sentence {number}"
-        if truth.tree is None:
-            raise JaxparseError(f"{place}: there is no gold tree")
-        keep, length = _kept(truth.tree, parameters), _length(truth.tree, parameters)
-        gold_tree = truth.tree.select(keep)
+        whole = gold_tree(truth, number)
+        keep, length = _kept(whole, parameters), _length(whole, parameters)
+        kept = whole.select(keep)
         if guess.tree is None or not guess.words:
-            missed = [span.label for span in _brackets(gold_tree, parameters).elements()]
+            missed = [span.label for span in _brackets(kept, parameters).elements()]
             scores.append(SentenceScore(Status.SKIPPED, length, sum(keep), missed))
-        elif problem := _difference(truth.words, guess.words, parameters):
-            raise JaxparseError(f"{place} and {guess.origin or 'its prediction'}: {problem}")
         else:
-            scores.append(_compare(gold_tree, guess.tree.select(keep), length, parameters))
+            require_same_words(truth, guess, number, parameters)
+            scores.append(_compare(kept, guess.tree.select(keep), length, parameters))
     return scores
 
 

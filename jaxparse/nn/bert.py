@@ -1,6 +1,8 @@
 """The transformer encoder of BERT (Devlin et al. 2019) and RoBERTa (Liu et al. 2019)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import flax.linen as nn
 import jax
@@ -24,6 +26,13 @@ class BertShape:
     epsilon: float
 
 
+def self_attention(projected: Array, mask: ArrayLike, heads: int) -> Array:
+    """Attention within each row of fused queries, keys and values."""
+    queries, keys, values = layers.split_heads(projected, heads)
+    logits = layers.attention_logits(queries * queries.shape[-1] ** -0.5, keys)
+    return layers.attend(layers.attention_weights(logits, jnp.asarray(mask)), values)
+
+
 class BertLayer(nn.Module):
     """Self-attention, then a feed-forward block, each followed by a layer norm."""
 
@@ -33,7 +42,8 @@ class BertLayer(nn.Module):
     lora_rank: int
 
     @nn.compact
-    def __call__(self, states: Array, mask: ArrayLike) -> Array:
+    def __call__(self, states: Array, attention: Callable, keep: Array | None = None) -> Array:
+        """`attention` mixes the fused projections. With `keep`, only those rows go on from it."""
         shape = self.shape
 
         def dense(name: str, features: int, inputs: Array) -> Array:
@@ -43,9 +53,9 @@ class BertLayer(nn.Module):
             update = layers.dropout(self, update, self.dropout)
             return nn.LayerNorm(shape.epsilon, name=name)(states + update)
 
-        queries, keys, values = layers.split_heads(dense("qkv", 3 * shape.dim, states), shape.heads)
-        logits = layers.attention_logits(queries * queries.shape[-1] ** -0.5, keys)
-        mixed = layers.attend(layers.attention_weights(logits, jnp.asarray(mask)), values)
+        mixed = attention(dense("qkv", 3 * shape.dim, states))
+        if keep is not None:
+            states, mixed = (rows.at[keep].get(mode="clip") for rows in (states, mixed))
         states = add_and_norm("attention_norm", states, dense("mix", shape.dim, mixed))
 
         hidden = dense("expand", shape.feed_forward, states)
@@ -100,8 +110,9 @@ class Bert(nn.Module):
         states += nn.Embed(shape.positions, shape.dim, name="positions").embedding[:window]
         states = nn.LayerNorm(shape.epsilon, name="embedding_norm")(states)
         states = layers.dropout(self, states, self.dropout)
-        layer = nn.remat(BertLayer) if self.remat else BertLayer
+        attention = partial(self_attention, mask=windows_mask, heads=shape.heads)
+        layer = nn.remat(BertLayer, static_argnums=(2,)) if self.remat else BertLayer
         for index in range(shape.layers):
             block = layer(shape, self.dtype, self.dropout, self.lora_rank, name=f"layer_{index}")
-            states = block(states, windows_mask)
+            states = block(states, attention)
         return states.reshape(batch, -1, shape.dim)[:, :size]

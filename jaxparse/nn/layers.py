@@ -12,6 +12,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 
 Precision = Literal["auto", "float32", "bfloat16"]
 
+_LORA_SCALE = 2
+
 
 @cache
 def resolve_precision(precision: Precision) -> str:
@@ -65,6 +67,7 @@ class Dense(nn.Module):
     """A linear layer, with a LoRA update of rank `lora_rank` if that is above 0.
 
     The update starts at zero and is scaled by 2 (alpha is twice the rank; Hu et al. 2022).
+    With dtype "int8" it takes the weights that `merged` gives, and has no gradient.
     """
 
     features: int
@@ -75,14 +78,40 @@ class Dense(nn.Module):
     @nn.compact
     def __call__(self, inputs: Array) -> Array:
         init, width = nn.initializers.glorot_uniform(), inputs.shape[-1]
-        outputs = matmul(inputs, self.param("kernel", init, (width, self.features)), self.dtype)
+        kernel = self.param("kernel", init, (width, self.features))
+        if self.dtype == "int8":
+            rounded, step = _to_int8(inputs, -1)
+            steps = step * self.get_variable("params", "kernel_step")
+            outputs = jnp.matmul(rounded, kernel, preferred_element_type=jnp.int32) * steps
+        else:
+            outputs = matmul(inputs, kernel, self.dtype)
         if self.lora_rank:
             down = self.param("lora_down", init, (width, self.lora_rank))
             up = self.param("lora_up", nn.initializers.zeros, (self.lora_rank, self.features))
-            outputs += 2 * matmul(matmul(inputs, down, self.dtype), up, self.dtype)
+            outputs += _LORA_SCALE * matmul(matmul(inputs, down, self.dtype), up, self.dtype)
         if self.use_bias:
             outputs += self.param("bias", nn.initializers.zeros, (self.features,))
         return outputs
+
+
+def _to_int8(values: Array, axis: int) -> tuple[Array, Array]:
+    """Rounds to multiples of one step for each vector along `axis`."""
+    step = jnp.maximum(jnp.abs(values).max(axis, keepdims=True), 1e-12) / 127
+    return jnp.round(values * (1 / step)).astype(jnp.int8), step
+
+
+def merged(params: dict, dtype: str) -> dict:
+    """The weights of `Dense` layers with any LoRA update added in, as `dtype`. The rest stay."""
+    if "kernel" not in params:
+        return {k: merged(v, dtype) if isinstance(v, dict) else v for k, v in params.items()}
+    kernel, rest = jnp.asarray(params["kernel"]), {"bias": params["bias"]}
+    if "lora_up" in params:
+        kernel += _LORA_SCALE * matmul(
+            jnp.asarray(params["lora_down"]), params["lora_up"], "float32"
+        )
+    if dtype != "int8":
+        return rest | {"kernel": kernel.astype(dtype)}
+    return rest | dict(zip(("kernel", "kernel_step"), _to_int8(kernel, 0), strict=True))
 
 
 def dropout(module: nn.Module, values: Array, rate: float, shared: int | None = None) -> Array:

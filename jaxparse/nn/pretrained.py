@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from flax.traverse_util import unflatten_dict
+from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import Array
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -81,6 +84,19 @@ def load_pretrained(source: str) -> Pretrained:
     except (SafetensorError, KeyError) as error:
         raise JaxparseError(f"{source}: model.safetensors is damaged or lacks {error}") from None
     return Pretrained(shape, params, tokenizer)
+
+
+def over_pretrained(init: Callable, key: Array, loaded: dict[str, Any]) -> dict[str, Any]:
+    """The `loaded` parameters, and fresh ones from a Flax `init(key)` for the rest."""
+    flat = flatten_dict(loaded)
+
+    @jax.jit
+    def fresh(key: Array) -> dict:
+        # Under jit, the weights that are not returned are never drawn.
+        drawn = flatten_dict(init(key)["params"])
+        return {path: array for path, array in drawn.items() if path not in flat}
+
+    return unflatten_dict(fresh(key) | flat)
 
 
 def _convert(stored: dict[str, np.ndarray], shape: BertShape) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from jaxparse.errors import JaxparseError
 from jaxparse.parsers.chart import ChartParser
+from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Family
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in [ChartParser]}
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in [ChartParser, TestsParser]}
 
 
 def family_named(name: str) -> type[Family]:

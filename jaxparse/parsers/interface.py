@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
+import jax.numpy as jnp
+from flax.traverse_util import path_aware_map
 from jaxtyping import Array
 
 from jaxparse.data.batching import Example
@@ -25,10 +27,19 @@ class Loss(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """A way to train: host `encode(gold sentence)` and pure `loss(params, batch, key)`."""
+    """A way to train: host `encode(sentence)` and pure `loss(params, batch, key)`.
+
+    `encode_all(sentences, seed)` serves instead of `encode` where examples draw on one another.
+    """
 
     encode: Callable[[Sentence], Example]
     loss: Callable[[Params, Batch, Array], Loss]
+    encode_all: Callable[[Sequence[Sentence], int], list[Example]] | None = None
+
+    def examples(self, sentences: Sequence[Sentence], seed: int) -> list[Example]:
+        if self.encode_all:
+            return self.encode_all(sentences, seed)
+        return [self.encode(sentence) for sentence in sentences]
 
 
 class Family(ABC):
@@ -38,6 +49,8 @@ class Family(ABC):
         name: The family's name in recipes and saved models.
         config_type: The frozen dataclass of its settings.
         max_length: The most words in a sentence that it parses by default.
+        supervised: Whether it learns from trees. If not, it trains on words alone, and dev
+            figures are only logged: they pick no model and steer no schedule.
         dtype: The dtype of its matrix products.
         objectives: The ways to train it, by name.
     """
@@ -45,6 +58,7 @@ class Family(ABC):
     name: ClassVar[str]
     config_type: ClassVar[type]
     max_length: ClassVar[int]
+    supervised: ClassVar[bool] = True
     dtype: str
     objectives: Mapping[str, Objective]
 
@@ -56,7 +70,7 @@ class Family(ABC):
     @classmethod
     @abstractmethod
     def from_json(cls, stored: dict[str, Any], precision: Precision = "auto") -> Self:
-        """The inverse of `to_json`. It needs no file and no network."""
+        """The inverse of `to_json`. Only an adapter fetches the checkpoint it names."""
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
@@ -80,7 +94,7 @@ class Family(ABC):
 
     @abstractmethod
     def predict(self, params: Params, batch: Batch) -> dict[str, Array]:
-        """Pure: a batch to arrays with one row a sentence."""
+        """Pure: the weights from `for_parsing` and a batch, to arrays with one row a sentence."""
 
     @abstractmethod
     def decode(self, sentence: Sentence, arrays: Example) -> Sentence:
@@ -89,3 +103,23 @@ class Family(ABC):
     @abstractmethod
     def score(self, gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
         """Development figures. The first one picks the best model: higher is better."""
+
+    def for_parsing(self, params: Params) -> Params:
+        """Does once to the weights what `predict` would otherwise do for each batch."""
+
+        def cast(path: tuple[str, ...], array: Array) -> Array:
+            return array.astype(jnp.dtype(self.dtype)) if path[-1] == "kernel" else array
+
+        return path_aware_map(cast, params)
+
+    def to_store(self, params: Params) -> Params:
+        """The weights that a saved model holds. An adapter leaves out those of its checkpoint."""
+        return params
+
+    def from_store(self, stored: Params) -> Params:
+        """The inverse of `to_store`."""
+        return stored
+
+    def forecast(self, sentences: Sequence[Sentence]) -> str | None:
+        """What to tell the user before parsing these, if that will take long."""
+        return None

@@ -1,22 +1,23 @@
 """The one predictor: sentences in, parsed sentences out, for every family."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from itertools import compress
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from flax.traverse_util import path_aware_map
 
 from jaxparse.data.batching import Batcher, Example
+from jaxparse.data.sources import strings
 from jaxparse.errors import JaxparseError, require_positive
 from jaxparse.io.lines import PathLike
-from jaxparse.nn.layers import Precision
 from jaxparse.parsers.interface import Family, Params
 from jaxparse.runtime.mesh import data_parallel
-from jaxparse.runtime.saved import load_model, save_model
+from jaxparse.runtime.saved import save_model
 from jaxparse.syntax import Sentence
 from jaxparse.text.splitting import split_text
 
@@ -28,35 +29,16 @@ _RUN_WORDS = 100_000
 _CPU_BATCH, _ACCELERATOR_BATCH = 256, 8192
 
 
-class Parser:
-    """A family with its weights. Get one from `jaxparse.load` or `jaxparse.train`.
+class BaseParser(ABC):
+    """Text, tokens or sentences in; one result for each sentence out, in order.
 
     Attributes:
-        family: The model's settings, vocabularies and pure functions.
-        params: Its weights.
         max_length: Longer sentences are returned unparsed, with a warning that names them.
     """
 
-    def __init__(self, family: Family, params: Params, max_length: int | None = None) -> None:
-        self.family = family
-        self.max_length = family.max_length if max_length is None else max_length
+    def __init__(self, max_length: int) -> None:
+        self.max_length = max_length
         require_positive(self, "max_length")
-        self._placement = data_parallel()
-        self._predict = jax.jit(family.predict)
-        self.params = params
-
-    @property
-    def params(self) -> Params:
-        return self._params
-
-    @params.setter
-    def params(self, params: Params) -> None:
-        def place(path: tuple, array: np.ndarray) -> jax.Array:
-            # Kernels are cast once here instead of once a batch.
-            dtype = self.family.dtype if path[-1] == "kernel" else array.dtype
-            return jax.device_put(array.astype(jnp.dtype(dtype)), self._placement.weights)
-
-        self._params, self._placed = params, path_aware_map(place, params)
 
     def parse(self, text: str) -> list[Sentence]:
         """Splits running text into sentences and words, and parses them."""
@@ -70,11 +52,11 @@ class Parser:
     ) -> list[Sentence]:
         """Parses sentences that are lists of words. Given tags are kept, not predicted."""
         sentences = [
-            Sentence(_strings(words, number, "words"), origin=f"sentence {number}")
+            Sentence(strings(words, number, "words"), origin=f"sentence {number}")
             for number, words in enumerate(tokens, 1)
         ]
         if tags is not None:
-            rows = [_strings(row, number, "tags") for number, row in enumerate(tags, 1)]
+            rows = [strings(row, number, "tags") for number, row in enumerate(tags, 1)]
             if [len(row) for row in rows] != [len(sentence.words) for sentence in sentences]:
                 raise JaxparseError("tags must hold one tag for each word of each sentence")
             sentences = [replace(s, tags=row) for s, row in zip(sentences, rows, strict=True)]
@@ -92,10 +74,6 @@ class Parser:
                 run, words = [], 0
         yield from self._parse_run(run)
 
-    def save(self, folder: PathLike, *, int8: bool = False) -> None:
-        """Writes the model where `jaxparse.load` reads it; with `int8`, at a quarter the size."""
-        save_model(folder, self.family, self.params, int8=int8)
-
     def _fits(self, sentence: Sentence) -> bool:
         if len(sentence.words) > self.max_length:
             log.warning(
@@ -106,49 +84,76 @@ class Parser:
             )
         return 0 < len(sentence.words) <= self.max_length
 
-    def _parse_run(self, sentences: list[Sentence]) -> list[Sentence]:
-        family, placement = self.family, self._placement
-        places = [index for index, sentence in enumerate(sentences) if self._fits(sentence)]
-        examples = [family.encode(sentences[index]) for index in places]
+    def _parse_run(self, sentences: list[Sentence]) -> Iterator[Sentence]:
+        fits = [self._fits(sentence) for sentence in sentences]
+        with closing(self._parse(list(compress(sentences, fits)))) as parsed:
+            for sentence, fit in zip(sentences, fits, strict=True):
+                yield next(parsed) if fit else sentence
+
+    @abstractmethod
+    def _parse(self, sentences: list[Sentence]) -> Generator[Sentence, None, None]:
+        """Parses sentences that all have words and are within the limit."""
+
+
+class Parser(BaseParser):
+    """A family with its weights. Get one from `jaxparse.load` or `jaxparse.train`.
+
+    Attributes:
+        family: The model's settings, vocabularies and pure functions.
+        params: Its weights.
+    """
+
+    def __init__(self, family: Family, params: Params, max_length: int | None = None) -> None:
+        super().__init__(family.max_length if max_length is None else max_length)
+        self.family = family
+        self._placement = data_parallel()
+        self._predict = jax.jit(family.predict)
+        self.params = params
+
+    @property
+    def params(self) -> Params:
+        return self._params
+
+    @params.setter
+    def params(self, params: Params) -> None:
+        self._params = params
+        self._placed = jax.device_put(self.family.for_parsing(params), self._placement.weights)
+
+    def save(self, folder: PathLike, *, int8: bool = False) -> None:
+        """Writes the model where `jaxparse.load` reads it; with `int8`, at a quarter the size."""
+        save_model(folder, self.family, self.params, int8=int8)
+
+    def _parse(self, sentences: list[Sentence]) -> Generator[Sentence, None, None]:
+        if forecast := self.family.forecast(sentences):
+            log.info("%s", forecast)
+        examples = [self.family.encode(sentence) for sentence in sentences]
+        with closing(self._rows(self._predict, examples)) as rows:
+            yield from map(self.family.decode, sentences, rows)
+
+    def _rows(self, function: Callable, examples: list[Example]) -> Generator[Example, None, None]:
+        """Runs `function(weights, batch)`, and yields each example's row as soon as it is due."""
+        placement = self._placement
         budget = _CPU_BATCH if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH
         # Rounding varies with the shape of a batch. With every batch filled up, a sentence
         # alone decides the program that parses it, and so its tree.
         devices = placement.devices
-        batcher = Batcher(examples, family.cost, budget * devices, devices, shrink=False)
+        batcher = Batcher(examples, self.family.cost, budget * devices, devices, shrink=False)
 
         def run(item: tuple[np.ndarray, Example]) -> tuple[np.ndarray, Example]:
             batch = jax.device_put(item[1], placement.batch)
-            return item[0], jax.device_get(self._predict(self._placed, batch))
+            return item[0], jax.device_get(function(self._placed, batch))
 
         # With two batches in flight the device works while the host builds trees. Several
         # devices must all see programs in one order, so they get one thread.
-        pool = ThreadPoolExecutor(2 if placement.devices == 1 else 1)
+        pool = ThreadPoolExecutor(2 if devices == 1 else 1)
         try:
-            for members, arrays in pool.map(run, batcher.in_order()):
-                for row, member in enumerate(members):
-                    own = {name: array[row] for name, array in arrays.items()}
-                    sentences[places[member]] = family.decode(sentences[places[member]], own)
+            results = pool.map(run, sorted(batcher.in_order(), key=lambda item: item[0][0]))
+            ready: dict[int, Example] = {}
+            for index in range(len(examples)):
+                if index not in ready:
+                    members, arrays = next(results)
+                    for row, member in enumerate(members.tolist()):
+                        ready[member] = {name: array[row] for name, array in arrays.items()}
+                yield ready.pop(index)
         finally:
             pool.shutdown(cancel_futures=True)
-        return sentences
-
-
-def _strings(items: Sequence[str], number: int, name: str) -> list[str]:
-    if isinstance(items, str) or not all(isinstance(item, str) and item for item in items):
-        raise JaxparseError(
-            f"sentence {number}: {name} must be a list of non-empty strings, not {items!r:.80}"
-        )
-    return list(items)
-
-
-def load(
-    model: PathLike = "en", *, precision: Precision = "auto", max_length: int | None = None
-) -> Parser:
-    """Loads a parser.
-
-    Args:
-        model: A shipped name, a folder, or a Hugging Face repository id.
-        precision: The dtype of matrix products. "auto" is bfloat16 where the device has it.
-        max_length: The most words in a sentence, if not the family's own limit.
-    """
-    return Parser(*load_model(model, precision), max_length)

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
@@ -14,6 +15,7 @@ from jaxparse.nn.layers import Precision
 from jaxparse.nn.pretrained import fetch
 from jaxparse.parsers import family_named
 from jaxparse.parsers.interface import Family, Params
+from jaxparse.syntax.bracketing import BASELINES
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "models"
@@ -31,7 +33,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def save_model(folder: PathLike, family: Family, params: Params, *, int8: bool = False) -> None:
     """Writes a model. With `int8`, matrices take a byte a weight, and two a vector."""
     tensors = {}
-    for name, value in flatten_dict(params, sep="/").items():
+    for name, value in flatten_dict(family.to_store(params), sep="/").items():
         tensors[name] = array = np.ascontiguousarray(value, np.float32)
         if int8 and array.ndim == 2 and array.size >= 4096:
             axis = 1 if name.endswith("embedding") else 0
@@ -51,14 +53,16 @@ def _locate(model: PathLike) -> str:
         return str(SHIPPED / model)
     if not Path(model).is_dir() and (not isinstance(model, str) or model.count("/") != 1):
         raise JaxparseError(
-            f"{model}: no such model; give a shipped name ({', '.join(shipped)}), a folder, "
-            "or a Hugging Face repository like owner/name"
+            f"{model}: no such model; give a shipped name ({', '.join(shipped)}), a baseline "
+            f"({', '.join(BASELINES)}), a folder, or a Hugging Face repository like owner/name"
         )
     return str(model)
 
 
-def load_model(model: PathLike, precision: Precision = "auto") -> tuple[Family, Params]:
-    """Reads a shipped model, a folder or a Hugging Face repository."""
+def load_model(
+    model: PathLike, precision: Precision = "auto", settings: dict[str, Any] | None = None
+) -> tuple[Family, Params]:
+    """Reads a shipped model, a folder or a Hugging Face repository, changing the given settings."""
     source = _locate(model)
     try:
         description = json.loads(fetch(source, "model.json").read_bytes())
@@ -67,10 +71,14 @@ def load_model(model: PathLike, precision: Precision = "auto") -> tuple[Family, 
                 f"{model}: saved in format {version}, and this jaxparse reads format "
                 f"{FORMAT_VERSION}; upgrade jaxparse"
             )
+        for name, value in (settings or {}).items():
+            if name not in description["config"]:
+                raise JaxparseError(f"{model}: this model has no setting {name!r}")
+            description["config"][name] = value
         family = family_named(description["family"]).from_json(description, precision)
         tensors = load_file(fetch(source, "model.safetensors"))
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, SafetensorError) as error:
         raise JaxparseError(f"{model}: the saved model is damaged: {error!r:.200}") from None
     for name in [name for name, array in tensors.items() if array.dtype == np.int8]:
         tensors[name] = tensors[name] * (tensors.pop(name + _PEAK).astype(np.float32) / 127)
-    return family, unflatten_dict(tensors, sep="/")
+    return family, family.from_store(unflatten_dict(tensors, sep="/"))

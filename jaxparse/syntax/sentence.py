@@ -17,6 +17,7 @@ class Sentence:
         heads: Each word's dependency head, counting from 1, with 0 for the root.
         relations: The label of each word's arc.
         origin: Where the sentence came from, such as "dev.mrg, line 3", for messages.
+        span_scores: The score of each of the tree's phrases, by start and end.
     """
 
     words: list[str]
@@ -25,6 +26,9 @@ class Sentence:
     heads: list[int] | None = None
     relations: list[str] | None = None
     origin: str | None = field(default=None, compare=False, repr=False)
+    span_scores: dict[tuple[int, int], float] | None = field(
+        default=None, compare=False, repr=False
+    )
 
     @classmethod
     def from_tree(cls, tree: Tree, origin: str | None = None) -> Self:

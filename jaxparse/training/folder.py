@@ -1,17 +1,43 @@
 """A run's folder: what was trained (`run.json`) and how it went (`metrics.jsonl`)."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from jaxparse.errors import JaxparseError
 from jaxparse.runtime.saved import FORMAT_VERSION, write_atomically
-from jaxparse.training.recipe import Recipe, dotted
+from jaxparse.training.recipe import BUDGET, Recipe, flattened
 
-_BUDGET = ("epochs", "max_steps", "max_minutes")
-# These may change when a run resumes. The data are compared by content, not by name.
-_FREE = (*_BUDGET, "log_every", "eval_every", "checkpoint_every", "data.")
+ANNOTATIONS = "trees.mrg"
+"""The treebank that an `annotate` stage writes in its folder."""
+
+# These may change when a run resumes. Data and starting weights are compared by content.
+_FREE = (*BUDGET, "log_every", "eval_every", "checkpoint_every", "data.", "start_from", "share")
+
+
+def _refuse_other_model(path: Path) -> None:
+    if (path / "model.json").exists() or (path / "run.json").exists():
+        raise JaxparseError(f"{path}: already holds a model; choose another output folder")
+
+
+class Pipeline:
+    """The folder of a recipe with stages: a run for each, their metrics, and the latest model."""
+
+    def __init__(self, path: Path, stages: list[str]) -> None:
+        self.path, self.stages = path, stages
+        if not (path / "stages.json").exists():
+            _refuse_other_model(path)
+        path.mkdir(parents=True, exist_ok=True)
+        write_atomically(path / "stages.json", json.dumps(stages).encode())
+
+    def publish_metrics(self) -> None:
+        files = [self.path / stage / "metrics.jsonl" for stage in self.stages]
+        joined = b"".join(file.read_bytes() for file in files if file.exists())
+        write_atomically(self.path / "metrics.jsonl", joined)
+
+    def publish_model(self, stage: str) -> None:
+        for name in ("model.safetensors", "model.json"):
+            write_atomically(self.path / name, (self.path / stage / name).read_bytes())
 
 
 class RunFolder:
@@ -19,23 +45,26 @@ class RunFolder:
 
     Attributes:
         path: The folder.
-        record: The content of `run.json`: the recipe, data hashes, planned steps, seconds taken.
+        record: The content of `run.json`: the recipe, data hashes, planned steps, seconds taken,
+            and the saved model's dev scores.
     """
 
-    def __init__(self, path: Path, recipe: Recipe, data: dict[str, str]) -> None:
-        self.path = path
-        settings = json.loads(json.dumps(dotted(asdict(recipe))))
+    def __init__(
+        self, path: Path, recipe: Recipe, data: dict[str, str], pipeline: Pipeline | None = None
+    ) -> None:
+        self.path, self._pipeline = path, pipeline
         self.record: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
-            "recipe": settings,
+            "recipe": flattened(recipe),
             "data": data,
             "steps": None,
             "seconds": 0,
+            "scores": {},
         }
         if (path / "run.json").exists():
             self._resume(json.loads((path / "run.json").read_bytes()))
-        elif (path / "model.json").exists():
-            raise JaxparseError(f"{path}: already holds a model; choose another output folder")
+        else:
+            _refuse_other_model(path)
         path.mkdir(parents=True, exist_ok=True)
 
     def _resume(self, old: dict[str, Any]) -> None:
@@ -48,17 +77,19 @@ class RunFolder:
         changes += [
             f"the {name} data differ"
             for name, digest in old["data"].items()
-            if digest != self.record["data"][name]
+            if digest != self.record["data"].get(name)
         ]
         # A run that never saved anything, perhaps through a bad setting, has nothing to lose.
-        if changes and any(self.path.glob("checkpoints/[0-9]*")):
+        saved = any(self.path.glob("checkpoints/[0-9]*")) or (self.path / ANNOTATIONS).exists()
+        if changes and saved:
             raise JaxparseError(
                 f"{self.path}: holds another run ({'; '.join(changes)}); "
                 "choose another output folder"
             )
-        if not changes and all(then[key] == now[key] for key in _BUDGET):
+        if not changes and all(then[key] == now[key] for key in BUDGET):
             self.record["steps"] = old["steps"]
-        self.record["seconds"] = 0 if changes else old["seconds"]
+        if not changes:
+            self.record |= {name: old[name] for name in ("seconds", "scores") if name in old}
 
     def update(self, **fields: Any) -> None:
         """Changes fields of `run.json`."""
@@ -66,8 +97,11 @@ class RunFolder:
         write_atomically(self.path / "run.json", json.dumps(self.record, indent=1).encode())
 
     def log(self, metrics: dict[str, Any]) -> None:
+        stage = self.path.name if self._pipeline else "train"
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
-            file.write(json.dumps(metrics) + "\n")
+            file.write(json.dumps({"stage": stage, **metrics}) + "\n")
+        if self._pipeline:
+            self._pipeline.publish_metrics()
 
     def rewind(self, step: int) -> None:
         """Drops the metrics after a step, since a resumed run repeats them."""

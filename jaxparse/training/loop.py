@@ -15,7 +15,7 @@ import numpy as np
 from jaxparse.data.batching import Batcher, coarsen
 from jaxparse.draw.progress import progress_bar
 from jaxparse.errors import JaxparseError
-from jaxparse.parsers.interface import Batch, Family, Loss
+from jaxparse.parsers.interface import Batch, Family, Loss, Params
 from jaxparse.runtime.checkpoints import Checkpoints
 from jaxparse.runtime.mesh import data_parallel
 from jaxparse.runtime.predictor import Parser
@@ -57,6 +57,7 @@ class Trainer:
         self,
         recipe: Recipe,
         family: Family,
+        params: Params,
         train: Sequence[Sentence],
         dev: Sequence[Sentence],
         folder: RunFolder,
@@ -69,7 +70,8 @@ class Trainer:
             raise JaxparseError(f"unknown objective {recipe.objective!r}; known: {known}")
         objective = family.objectives[recipe.objective]
         self.placement = placement = data_parallel()
-        self.examples = [objective.encode(sentence) for sentence in train]
+        self.examples = objective.examples(train, recipe.seed)
+        self._batchers: dict[int, Batcher] = {}
         optimiser = make_optimiser(recipe.optimiser, family.role)
         self._step = jax.jit(
             partial(train_step, objective.loss, optimiser),
@@ -77,7 +79,6 @@ class Trainer:
             out_shardings=placement.weights,
             donate_argnums=0,
         )
-        params = family.init(jax.random.key(recipe.seed))
         state = TrainState.create(params, family.role, optimiser, recipe.seed)
         self.state = jax.device_put(state, placement.weights)
         self.history = History()
@@ -95,9 +96,13 @@ class Trainer:
 
     def _batcher(self, steps: int = sys.maxsize) -> Batcher:
         """The batches of a run of this length. A short run pads more, to compile less."""
-        cost, devices = self.family.cost, self.placement.devices
-        examples = coarsen(self.examples, cost, shapes_for(steps))
-        return Batcher(examples, cost, self.recipe.batch_tokens, devices)
+        shapes, sentences = shapes_for(steps), self.recipe.batch_sentences
+        if shapes not in self._batchers:
+            examples = coarsen(self.examples, self.family.cost, shapes)
+            cost = (lambda _: 1) if sentences else self.family.cost
+            budget = sentences or self.recipe.batch_tokens
+            self._batchers[shapes] = Batcher(examples, cost, budget, self.placement.devices)
+        return self._batchers[shapes]
 
     def _plan(self) -> int:
         recipe, whole = self.recipe, self._batcher()
@@ -154,7 +159,7 @@ class Trainer:
         sums, self.history.sums = self.history.sums, {}
         count = max(sums.pop("count"), 1)
         means = {name: value / count for name, value in sums.items()}
-        self.folder.log({"stage": "train", "step": step, **means, **scores})
+        self.folder.log({"step": step, **means, **scores})
         headline = [("loss", means["loss"]), *scores.items()][:2]
         return ", ".join(f"{name} {value:.4g}" for name, value in headline)
 
@@ -165,10 +170,11 @@ class Trainer:
             self.parser = self.parser or Parser(self.family, params)
             self.parser.params = params
             scores = self.family.score(self.dev, list(self.parser.stream(self.dev)))
-        score = next(iter(scores.values()), None)
+        score = next(iter(scores.values()), None) if self.family.supervised else None
         if score is None or history.best is None or score > history.best:
             history.best, history.stalled = score, 0
             save_model(self.folder.path, self.family, params)
+            self.folder.update(scores=scores)
         else:
             history.stalled += 1
             history.halvings += history.stalled % self.recipe.optimiser.patience == 0

@@ -34,7 +34,9 @@ def make_optimiser(
 
 def rate_factor(config: OptimiserConfig, step: int, steps: int, halvings: int) -> float:
     """The share of the peak rate for update `step`, counting from 0, of `steps`."""
-    warmup = min(config.warmup_steps, steps // 5)
+    warmup = min(config.warmup_steps, int(steps * config.warmup_share))
     if step < warmup:
         return (step + 1) / warmup
-    return 0.5**halvings if config.schedule == "plateau" else (steps - step) / (steps - warmup)
+    if config.schedule == "linear":
+        return (steps - step) / (steps - warmup)
+    return 0.5**halvings if config.schedule == "plateau" else 1.0

@@ -1,8 +1,10 @@
 """Recipes: typed settings, read from YAML and overridden by dotted names."""
 
 import argparse
+import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import asdict, dataclass, field, make_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +17,9 @@ from jaxparse.nn.layers import Precision
 from jaxparse.parsers import family_named
 from jaxparse.syntax.normalisation import NormalisationName
 
+BUDGET = ("epochs", "max_steps", "max_minutes")
+"""The settings that give a run its length."""
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the recipes inside the package; a checkout has them beside it.
 _RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -22,19 +27,35 @@ _RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE
 
 @dataclass(frozen=True)
 class DataConfig:
-    """The treebank.
+    """The treebank, or an unsupervised parser's text.
 
     Attributes:
         train: The training file.
         dev: The development file, which picks the best model. Without one the last is kept.
         normalisation: What is no word and no part of a label.
         skip_bad: Leave out malformed and over-long trees, with a warning, instead of stopping.
+        input: The format of text. By default a treebank's name says so, and any other file has
+            a sentence a line, tokenised or not.
+        min_words: Use only sentences of at least this many tokens.
+        max_words: Use only sentences of at most this many.
+        sentences: Train on only the first so many of those.
+        dev_sentences: Score only the first so many of the dev data.
+        from_stage: Train on the trees of this earlier `annotate` stage, instead of `train`.
     """
 
     train: str | None = None
     dev: str | None = None
     normalisation: NormalisationName = "auto"
     skip_bad: bool = False
+    input: Literal["raw", "lines", "tokens", "trees"] | None = None
+    min_words: int = 1
+    max_words: int | None = None
+    sentences: int | None = None
+    dev_sentences: int | None = None
+    from_stage: str | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(self, "min_words", "max_words", "sentences", "dev_sentences")
 
 
 @dataclass(frozen=True)
@@ -49,8 +70,9 @@ class OptimiserConfig:
         epsilon: Adam's epsilon.
         weight_decay: Decoupled weight decay on matrices.
         clip: The largest norm of a gradient, or null for no clipping.
-        warmup_steps: Steps of linear warm-up; never more than a fifth of the run.
-        schedule: After warm-up, fall linearly to 0, or halve whenever the dev score stalls.
+        warmup_steps: Steps of linear warm-up; never more than `warmup_share` of the run.
+        warmup_share: That share.
+        schedule: After warm-up, fall linearly to 0, stay, or halve whenever the dev score stalls.
         patience: On the plateau schedule, evaluations without gain before each halving.
     """
 
@@ -62,7 +84,8 @@ class OptimiserConfig:
     weight_decay: float = 0.0
     clip: float | None = None
     warmup_steps: int = 160
-    schedule: Literal["linear", "plateau"] = "linear"
+    warmup_share: float = 0.2
+    schedule: Literal["linear", "constant", "plateau"] = "linear"
     patience: int = 20
 
     def __post_init__(self) -> None:
@@ -77,7 +100,7 @@ class Recipe:
         model: The settings of the parser family.
         family: The parser family.
         objective: Which of the family's objectives to train.
-        data: The treebank.
+        data: The treebank or text.
         optimiser: AdamW and its schedule.
         seed: Fixes the initial weights, the batch order and dropout.
         precision: The dtype of matrix products; auto is bfloat16 where the device has it.
@@ -89,6 +112,11 @@ class Recipe:
         log_every: Steps between lines of metrics.jsonl.
         eval_every: Steps between evaluations on the dev data.
         checkpoint_every: Steps between checkpoints.
+        batch_sentences: Sentences in a step, instead of `batch_tokens`.
+        start_from: A saved model or an earlier stage, whose weights to start from or annotate with.
+        kind: Whether to train, or to parse the training text with `start_from`.
+        stages: Runs to make in order, each as its changes to these settings.
+        share: A stage's part of `max_minutes`, relative to the others'.
     """
 
     model: Any
@@ -106,10 +134,18 @@ class Recipe:
     log_every: int = 50
     eval_every: int = 1000
     checkpoint_every: int = 1000
+    batch_sentences: int | None = None
+    start_from: str | None = None
+    kind: Literal["train", "annotate"] = "train"
+    stages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    share: float = 1.0
 
     def __post_init__(self) -> None:
         require_positive(self, "batch_tokens", "epochs", "max_steps", "max_minutes", "stop_after")
         require_positive(self, "log_every", "eval_every", "checkpoint_every")
+        require_positive(self, "batch_sentences", "share")
+        if self.kind == "annotate" and not self.start_from:
+            raise JaxparseError("an annotate stage needs start_from: the model to parse with")
         if not 0 <= self.seed < 2**31:
             raise JaxparseError(f"seed must be from 0 to 2**31 - 1, not {self.seed}")
 
@@ -125,6 +161,11 @@ def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         name = f"{prefix}{key}"
         flat |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
     return flat
+
+
+def flattened(recipe: Recipe) -> dict[str, Any]:
+    """A recipe's settings by dotted name, as JSON holds them."""
+    return dotted(json.loads(json.dumps(asdict(recipe))))
 
 
 def _read(recipe: PathLike) -> dict[str, Any]:
@@ -152,14 +193,81 @@ def load_recipe(
         overrides: Settings to change, nested or by dotted name.
         arguments: More of them, as on the command line: `["--seed", "1"]`.
     """
-    settings = dotted(_read(recipe)) | dotted(overrides or {})
+    stored, given = _read(recipe), dotted(overrides or {})
+    stages = {
+        name: dotted(stage or {}) for name, stage in (stored.pop("stages", None) or {}).items()
+    }
+    options = _options(arguments)
+    for_stages = {key: given.pop(key) for key in list(given) if key.startswith("stages.")}
+    for key in [key for key in options if key.startswith("stages.")]:
+        for_stages[key] = yaml.safe_load(options.pop(key))
+
+    # What the caller sets for the whole recipe beats what the recipe sets for a stage.
+    chosen = {*given, *options}
+    chosen |= set(BUDGET) if chosen & set(BUDGET) else set()
+    stages = {
+        name: {k: v for k, v in own.items() if k not in chosen} for name, own in stages.items()
+    }
+    for key, value in for_stages.items():
+        name, _, setting = key.removeprefix("stages.").partition(".")
+        if name not in stages or not (setting or value is None):
+            raise JaxparseError(
+                f"recipe {recipe}: {key} must be stages.NAME.SETTING, or stages.NAME set to null, "
+                f"for one of its stages ({', '.join(stages) or 'it has none'})"
+            )
+        if setting:
+            stages[name][setting] = value
+        else:
+            del stages[name]
+    flags = [f"--{key}={value}" for key, value in options.items()]
+    loaded = replace(_typed(str(recipe), dotted(stored) | given, flags), stages=stages)
+    stages_of(loaded)  # A mistake in the last stage must not wait for the first to finish.
+    return loaded
+
+
+def _options(arguments: Sequence[str]) -> dict[str, str]:
+    """`--name value`, `--name=value` and the switch `--name`, by name."""
+    options, rest = {}, list(arguments)
+    while rest:
+        name, equals, value = (word := rest.pop(0)).partition("=")
+        if not name.startswith("--"):
+            raise JaxparseError(f"expected a setting like --seed, not {word!r}")
+        if not equals:
+            value = rest.pop(0) if rest and not rest[0].startswith("--") else "true"
+        options[name.removeprefix("--")] = value
+    return options
+
+
+def _typed(name: str, settings: dict[str, Any], flags: Sequence[str] = ()) -> Recipe:
     config_type = family_named(settings.get("family", Recipe.family)).config_type
     typed = make_dataclass("Recipe", [("model", config_type)], bases=(Recipe,), frozen=True)
     typed.__doc__ = Recipe.__doc__
-    parser = jsonargparse.ArgumentParser(prog=f"jaxparse train {recipe}", exit_on_error=False)
+    parser = jsonargparse.ArgumentParser(prog=f"jaxparse train {name}", exit_on_error=False)
     parser.add_class_arguments(typed)
     try:
-        parsed = parser.parse_args(list(arguments), namespace=parser.parse_object(settings))
+        parsed = parser.parse_args(list(flags), namespace=parser.parse_object(settings))
         return Recipe(**vars(parser.instantiate(parsed)))
     except (argparse.ArgumentError, ValueError) as error:
-        raise JaxparseError(f"recipe {recipe}: {error}") from None
+        raise JaxparseError(f"recipe {name}: {error}") from None
+
+
+def stages_of(recipe: Recipe) -> dict[str, Recipe]:
+    """The whole settings of each stage. One of another family shares no `model` settings."""
+    shared = flattened(replace(recipe, stages={}))
+    stages: dict[str, Recipe] = {}
+    for name, own in recipe.stages.items():
+        if not re.fullmatch(r"[\w-]+", str(name)):
+            raise JaxparseError(f"stage {name!r}: a name may hold only letters, digits, _ and -")
+        same = own.get("family", recipe.family) == recipe.family
+        inherited = {key: value for key, value in shared.items() if same or key[:6] != "model."}
+        stage = _typed(f"stage {name}", inherited | own)
+        made = stage.data.from_stage
+        if made and (made not in stages or stages[made].kind != "annotate"):
+            raise JaxparseError(f"stage {name}: from_stage {made!r} is no earlier annotate stage")
+        stages[name] = stage
+    if recipe.max_minutes and stages:
+        minutes = recipe.max_minutes / sum(stage.share for stage in stages.values())
+        for name, stage in stages.items():
+            if "max_minutes" not in recipe.stages[name]:
+                stages[name] = replace(stage, max_minutes=minutes * stage.share)
+    return stages

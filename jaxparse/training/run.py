@@ -1,42 +1,32 @@
-"""From a recipe and data to a trained parser."""
+"""From a recipe and data to a trained parser, one stage after another."""
 
+import hashlib
 import logging
 import time
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+import jax
+import jax.numpy as jnp
 
 from jaxparse.data import corpus
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike
 from jaxparse.parsers import family_named
+from jaxparse.parsers.interface import Family, Params
 from jaxparse.runtime.allocator import keep_freed_memory
-from jaxparse.runtime.predictor import Parser, load
+from jaxparse.runtime.loading import load
+from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
-from jaxparse.training.folder import RunFolder
+from jaxparse.training.annotation import annotate
+from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder
 from jaxparse.training.loop import Trainer
-from jaxparse.training.recipe import DataConfig, Recipe, load_recipe
+from jaxparse.training.recipe import Recipe, load_recipe, stages_of
+from jaxparse.training.selection import select
 
 log = logging.getLogger(__name__)
-
-
-def _sentences(source: corpus.Source, config: DataConfig, limit: int) -> list[Sentence]:
-    loaded = corpus.load_corpus(
-        source, normalisation=config.normalisation, skip_bad=config.skip_bad
-    )
-    kept = []
-    for sentence in corpus.sentences(loaded):
-        if len(sentence.words) <= limit:
-            kept.append(sentence)
-            continue
-        problem = (
-            f"{sentence.origin}: its {len(sentence.words)} words are over the limit of {limit}"
-        )
-        if not config.skip_bad:
-            raise JaxparseError(f"{problem}; --data.skip_bad leaves such trees out")
-        log.warning("%s; skipped", problem)
-    if not kept:
-        raise JaxparseError(f"the data hold no sentences of at most {limit} words")
-    return kept
 
 
 def run_recipe(
@@ -47,18 +37,86 @@ def run_recipe(
 ) -> None:
     """Trains into the folder `out`, or resumes there. Given data replace the recipe's."""
     keep_freed_memory()
-    started, family_type = time.monotonic(), family_named(recipe.family)
-    train = recipe.data.train if train is None else train
-    dev = recipe.data.dev if dev is None else dev
+    out = Path(out)
+    if not recipe.stages:
+        return _run_stage(recipe, out, train, dev, None)
+    stages = stages_of(recipe)
+    # Each stage reads the data afresh.
+    train, dev = (list(data) if isinstance(data, Iterator) else data for data in (train, dev))
+    pipeline = Pipeline(out, list(stages))
+    for name, stage in stages.items():
+        log.info("stage %s", name)
+        if stage.start_from in stages:
+            stage = replace(stage, start_from=str(out / stage.start_from))
+        made = stage.data.from_stage
+        _run_stage(stage, out / name, out / made / ANNOTATIONS if made else train, dev, pipeline)
+        if stage.kind == "train":
+            pipeline.publish_model(name)
+
+
+def _run_stage(
+    recipe: Recipe,
+    out: Path,
+    train: corpus.Source | None,
+    dev: corpus.Source | None,
+    pipeline: Pipeline | None,
+) -> None:
+    started, family_type, data = time.monotonic(), family_named(recipe.family), recipe.data
+    train, dev = data.train if train is None else train, data.dev if dev is None else dev
     if train is None:
         raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
-    training = _sentences(train, recipe.data, family_type.max_length)
-    held_out = [] if dev is None else _sentences(dev, recipe.data, family_type.max_length)
-    hashes = {"train": corpus.fingerprint(training), "dev": corpus.fingerprint(held_out)}
-    folder = RunFolder(Path(out), recipe, hashes)
-    family = family_type.fit(recipe.model, training, recipe.precision)
-    Trainer(recipe, family, training, held_out, folder, started).run()
-    log.info("the %s model is in %s", "best" if held_out else "last", out)
+    start = load(recipe.start_from, precision=recipe.precision) if recipe.start_from else None
+    hashes = {"starting model's": _digest(start.params)} if start else {}
+
+    if start and recipe.kind == "annotate":
+        text = _bare(select(train, data, start.max_length, trees=False, count=data.sentences))
+        folder = RunFolder(out, recipe, hashes | {"train": corpus.fingerprint(text)}, pipeline)
+        return annotate(start, text, folder, recipe.max_minutes)
+
+    limit, trees = family_type.max_length, family_type.supervised
+    training = select(train, data, limit, trees=trees, count=data.sentences)
+    training = training if trees else _bare(training)
+    held_out = (
+        [] if dev is None else select(dev, data, limit, trees=trees, count=data.dev_sentences)
+    )
+    if not all(sentence.tree for sentence in held_out):
+        log.warning("the dev data hold no trees to score, and are not used")
+        held_out = []
+    hashes |= {"train": corpus.fingerprint(training), "dev": corpus.fingerprint(held_out)}
+    folder = RunFolder(out, recipe, hashes, pipeline)
+    if start:
+        family, params = _continued(recipe, start)
+    else:
+        family = family_type.fit(recipe.model, training, recipe.precision)
+        params = family.init(jax.random.key(recipe.seed))
+    del start  # It holds a second copy of the weights.
+    Trainer(recipe, family, params, training, held_out, folder, started).run()
+    log.info("the %s model is in %s", "best" if held_out and trees else "last", out)
+
+
+def _bare(sentences: list[Sentence]) -> list[Sentence]:
+    return [Sentence(sentence.words, origin=sentence.origin) for sentence in sentences]
+
+
+def _digest(params: Params) -> str:
+    digest = hashlib.sha256()
+    for array in jax.tree.leaves(params):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _continued(recipe: Recipe, start: Parser) -> tuple[Family, Params]:
+    """A saved model's vocabularies and weights, under the recipe's settings."""
+    if start.family.name == recipe.family:
+        stored = start.family.to_json() | {"config": asdict(recipe.model)}
+        family = start.family.from_json(stored, recipe.precision)
+        wanted = jax.eval_shape(family.init, jax.random.key(0))
+        if jax.tree.map(jnp.shape, wanted) == jax.tree.map(jnp.shape, start.params):
+            return family, start.params
+    raise JaxparseError(
+        f"{recipe.start_from}: its weights do not fit this recipe's model; start_from needs the "
+        "same family, encoder and sizes"
+    )
 
 
 def train(
@@ -74,8 +132,8 @@ def train(
     Args:
         recipe: The name of a shipped recipe, or a YAML file.
         out: The run's folder, which `jaxparse.load` also reads.
-        train: A treebank file, sentences or a `datasets.Dataset`.
-        dev: The same, to pick the best model by. Without it the last one is kept.
+        train: A treebank file, sentences or a `datasets.Dataset`. Text serves an unsupervised parser.
+        dev: The same, to pick the best model by. Without it, or unsupervised, the last is kept.
         **settings: Changes to the recipe: `seed=1`, `model={"loss": "crf"}`.
     """
     loaded = load_recipe(recipe, settings)

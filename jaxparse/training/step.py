@@ -1,7 +1,9 @@
 """The training state and the one training step, which knows nothing about parsers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -9,8 +11,9 @@ import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, ArrayLike
 
-from jaxparse.nn.encoder import Role
-from jaxparse.parsers.interface import Batch, Loss, Params
+if TYPE_CHECKING:  # Families build their own steps from this one.
+    from jaxparse.nn.encoder import Role
+    from jaxparse.parsers.interface import Batch, Loss, Params
 
 
 def _merge(first: Params, second: Params) -> Params:

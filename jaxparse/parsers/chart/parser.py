@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
-import jax
 import numpy as np
 from flax.core import FrozenDict
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 
 from jaxparse.data.batching import Example, pad
@@ -21,7 +19,7 @@ from jaxparse.metrics import evalb
 from jaxparse.nn.bert import BertShape
 from jaxparse.nn.encoder import Encoder, EncoderConfig, Role
 from jaxparse.nn.layers import Precision, resolve_precision
-from jaxparse.nn.pretrained import load_architecture, load_pretrained
+from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
 from jaxparse.parsers.chart.config import ChartConfig
 from jaxparse.parsers.chart.model import ChartModel
 from jaxparse.parsers.interface import Batch, Family, Loss, Objective, Params
@@ -107,17 +105,10 @@ class ChartParser(Family):
     def init(self, key: Array) -> Params:
         loaded = {}
         if source := self.config.encoder.pretrained:
-            loaded = flatten_dict({"encoder": {"bert": load_pretrained(source).params}})
+            loaded = {"encoder": {"bert": load_pretrained(source).params}}
         example = self.encode(Sentence(["word"], self.tags.items[:1]))
         batch = {name: array[None] for name, array in example.items()}
-
-        @jax.jit
-        def fresh(key: Array) -> dict:
-            # Under jit, the weights that are not returned are never drawn.
-            drawn = flatten_dict(self.model.init(key, batch)["params"])
-            return {path: array for path, array in drawn.items() if path not in loaded}
-
-        return unflatten_dict(fresh(key) | loaded)
+        return over_pretrained(lambda key: self.model.init(key, batch), key, loaded)
 
     def role(self, path: tuple[str, ...]) -> Role:
         return self.config.encoder.role(path)

@@ -1,0 +1,119 @@
+"""BERT as a classifier of sentences that are laid end to end, with no padding between them."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from jaxparse.nn import layers
+from jaxparse.nn.bert import BertLayer, BertShape, self_attention
+
+_WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
+
+
+class Tray(NamedTuple):
+    """Attention's view of a chunk: so many sentences, each padded to a width."""
+
+    rows: int
+    width: int
+
+
+def trays_for(pieces: int, longest: int) -> list[Tray]:
+    """Trays from narrow to wide, each with rows enough for a chunk of what only it can hold."""
+    widths = [*(width for width in _WIDTHS if width < longest), longest]
+    shortest = [widths[0], *(width + 1 for width in widths)]
+    return [Tray(pieces // least, width) for least, width in zip(shortest, widths, strict=False)]
+
+
+class Packing(NamedTuple):
+    """Where sentences lie in a row of pieces. Sentences of size 0 are padding.
+
+    Attributes:
+        owner: The sentence that each piece is part of.
+        position: Its place in that sentence.
+        tray: Which of the trays fits the sentences.
+    """
+
+    starts: Int[Array, " sentence"]
+    sizes: Int[Array, " sentence"]
+    owner: Int[Array, " piece"]
+    position: Int[Array, " piece"]
+    tray: Int[Array, ""]
+
+
+def pack(sizes: Int[Array, " sentence"], pieces: int, trays: Sequence[Tray]) -> Packing:
+    """Fits as many of the sentences, which come longest first, as `pieces` and their tray allow."""
+    rows, widths = map(jnp.array, zip(*trays, strict=True))
+    tray = (widths < sizes[0]).sum()
+    sizes = jnp.where((sizes.cumsum() <= pieces) & (jnp.arange(len(sizes)) < rows[tray]), sizes, 0)
+    starts, places = sizes.cumsum() - sizes, jnp.arange(pieces)
+    real = places < sizes.sum()
+    owner = jnp.where(real, (starts[1:] <= places[:, None]).sum(1), 0)
+    return Packing(starts, sizes, owner, jnp.where(real, places - starts[owner], 0), tray)
+
+
+def in_rows(sizes: Int[Array, " sentence"], width: int) -> Packing:
+    """The packing of sentences that are each padded to `width`. It needs no trays."""
+    owner, position = jnp.divmod(jnp.arange(len(sizes) * width), width)
+    return Packing(width * jnp.arange(len(sizes)), sizes, owner, position, jnp.int32(0))
+
+
+def _attention(heads: int, trays: Sequence[Tray], packing: Packing, projected: Array) -> Array:
+    if not trays:
+        rows = projected.reshape(len(packing.sizes), -1, projected.shape[-1])
+        mask = jnp.arange(rows.shape[1]) < packing.sizes[:, None]
+        return self_attention(rows, mask, heads).reshape(len(projected), -1)
+
+    def on(tray: Tray, packing: Packing, projected: Array) -> Array:
+        columns = np.arange(tray.width)
+        rows = projected.at[packing.starts[: tray.rows, None] + columns].get(mode="clip")
+        mixed = self_attention(rows, columns < packing.sizes[: tray.rows, None], heads)
+        return mixed.at[packing.owner, packing.position].get(mode="clip")
+
+    # Recomputed in the backward pass, or every tray would fill in the others' residuals.
+    branches = [jax.checkpoint(partial(on, tray)) for tray in trays]
+    return lax.switch(packing.tray, branches, packing, projected)
+
+
+class PackedBert(nn.Module):
+    """The weights and function of `Bert`, but only as far as each sentence's first piece needs."""
+
+    shape: BertShape
+    dtype: str = "float32"
+    dropout: float = 0.0
+    lora_rank: int = 0
+
+    @nn.compact
+    def __call__(
+        self, pieces: Int[Array, " piece"], packing: Packing, trays: Sequence[Tray] = ()
+    ) -> Float[Array, "sentence dim"]:
+        shape, attention = self.shape, partial(_attention, self.shape.heads, trays, packing)
+        states = nn.Embed(shape.vocabulary, shape.dim, name="pieces")(pieces)
+        states += nn.Embed(shape.positions, shape.dim, name="positions")(packing.position)
+        states = nn.LayerNorm(shape.epsilon, name="embedding_norm")(states)
+        states = layers.dropout(self, states, self.dropout)
+        for index in range(shape.layers):
+            block = BertLayer(
+                shape, self.dtype, self.dropout, self.lora_rank, name=f"layer_{index}"
+            )
+            states = block(states, attention, packing.starts if index == shape.layers - 1 else None)
+        return states
+
+
+class Classifier(nn.Module):
+    """One logit a sentence, from the vector of its first piece."""
+
+    bert: PackedBert
+
+    @nn.compact
+    def __call__(
+        self, pieces: Int[Array, " piece"], packing: Packing, trays: Sequence[Tray] = ()
+    ) -> Float[Array, " sentence"]:
+        vectors = layers.dropout(self, self.bert(pieces, packing, trays), self.bert.dropout)
+        return nn.Dense(1, kernel_init=nn.initializers.normal(0.02), name="head")(vectors)[:, 0]

@@ -1,0 +1,42 @@
+"""How many tests a job holds and how long they will take, before any is run."""
+
+import timeit
+from datetime import timedelta
+from functools import cache, partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxparse.nn import layers
+from jaxparse.parsers.constituency_tests.judging import Judge
+
+_WORTH_SAYING = 10_000
+# Measured: matrix products take this share of the time, and pruning leaves this share of tests.
+_IN_PRODUCTS, _LEFT_BY_PRUNING = 0.75, 0.2
+
+
+@cache
+def _seconds_a_weight(dim: int, pieces: int, dtype: str) -> float:
+    """The time that this device takes to multiply one piece by one weight."""
+    layer = layers.Dense(4 * dim, dtype)
+    params = layers.merged({"kernel": jnp.ones((dim, 4 * dim)), "bias": jnp.ones(4 * dim)}, dtype)
+    run = partial(jax.jit(layer.apply), {"params": params}, jnp.ones((pieces, dim)))
+    seconds = min(timeit.repeat(lambda: run().block_until_ready(), number=1, repeat=10))
+    return seconds / (pieces * 4 * dim * dim)
+
+
+def forecast(judge: Judge, sentences: list[list[str]]) -> str | None:
+    """A line for the log, unless the job is short."""
+    config, subwords, shape = judge.splicer.config, judge.splicer.subwords, judge.model.bert.shape
+    words = np.array([len(sentence) for sentence in sentences])
+    tests = len(config.tests) * np.maximum(words * (words - 1) // 2 - 1, 0)
+    tests = tests * (_LEFT_BY_PRUNING if config.pruned else 1)
+    if tests.sum() < _WORTH_SAYING:
+        return None
+    # On average a test is about as long as its sentence.
+    pieces = tests @ [2 + sum(len(subwords.of_word(word)) for word in s) for s in sentences]
+    weights = (shape.layers - 0.75) * shape.dim * (4 * shape.dim + 2 * shape.feed_forward)
+    seconds = pieces * weights * _seconds_a_weight(shape.dim, judge.chunk, judge.dtype)
+    wait = timedelta(seconds=round(seconds / _IN_PRODUCTS / jax.device_count()))
+    return f"{len(sentences):,} sentences need about {tests.sum():,.0f} tests; expect about {wait}"

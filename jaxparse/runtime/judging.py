@@ -1,0 +1,90 @@
+"""What a constituency-test parser can say besides trees: how grammatical, and why."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxparse.data.sources import strings
+from jaxparse.errors import JaxparseError
+from jaxparse.parsers.constituency_tests import TestsParser
+from jaxparse.parsers.interface import Batch, Params
+from jaxparse.runtime.predictor import Parser
+from jaxparse.syntax import Sentence
+from jaxparse.text.splitting import split_words
+
+Text = str | Sequence[str] | Sentence
+
+
+class Verdict(NamedTuple):
+    """A test sentence, as the judge reads it, and its P(real)."""
+
+    text: str
+    score: float
+
+
+class Explanation(NamedTuple):
+    """A span's words, and the tests that apply to it. `print` lays them out."""
+
+    span: str
+    tests: list[Verdict]
+
+    @property
+    def score(self) -> float:
+        return float(np.mean([test.score for test in self.tests]))
+
+    def __str__(self) -> str:
+        rows = [f"{self.score:.3f}  [{self.span}]"]
+        return "\n".join(rows + [f"  {test.score:.3f}  {test.text}" for test in self.tests])
+
+
+class JudgingParser(Parser):
+    """A `Parser` of the constituency-test family."""
+
+    family: TestsParser
+
+    def grammaticality(self, sentences: Iterable[Text]) -> list[float]:
+        """P(real) for each sentence, given as a string, a list of words or a `Sentence`."""
+        if isinstance(sentences, str):
+            raise JaxparseError("grammaticality takes a list of sentences, not one string")
+        texts = []
+        for number, given in enumerate(sentences, 1):
+            texts.append(self.family.forms(_sentence(given, number)))
+            if not texts[-1]:
+                raise JaxparseError(f"sentence {number}: has no words to judge: {given!r:.80}")
+        return self._judged(texts)
+
+    def explain(self, sentence: Text, start: int, end: int) -> Explanation:
+        """Puts the tests to tokens `start` to `end - 1` of a sentence."""
+        whole, splicer = _sentence(sentence, 1), self.family.judge.splicer
+        kept, forms = self.family.kept(whole), self.family.forms(whole)
+        first, last = np.searchsorted(kept, [start, end]).tolist()
+        if not 0 <= start < end <= len(whole.words) or first == last:
+            raise JaxparseError(f"({start}, {end}) is no span of words in {whole.words!r:.200}")
+        batch = {name: array[None] for name, array in self.family.encode(whole).items()}
+        templates = np.flatnonzero(splicer.applies(batch)[0, first, last])
+        texts = [splicer.words(forms, first, last, template) for template in templates]
+        tests = list(map(Verdict, map(" ".join, texts), self._judged(texts)))
+        return Explanation(" ".join(whole.words[start:end]), tests)
+
+    @cached_property
+    def _judge(self) -> Any:
+        def chances(params: Params, batch: Batch) -> dict[str, jax.Array]:
+            logits = self.family.judge.logits(params, *self.family.text_inputs(batch))
+            return {"chance": jax.nn.sigmoid(logits)}
+
+        return jax.jit(chances)
+
+    def _judged(self, texts: list[list[str]]) -> list[float]:
+        examples = [self.family.encode_texts(words) for words in texts]
+        return [float(row["chance"]) for row in self._rows(self._judge, examples)]
+
+
+def _sentence(given: Text, number: int) -> Sentence:
+    if isinstance(given, Sentence):
+        return given
+    return Sentence(
+        split_words(given) if isinstance(given, str) else strings(given, number, "words")
+    )

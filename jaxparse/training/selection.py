@@ -1,0 +1,65 @@
+"""The sentences that a run uses, with an account of those it leaves out."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from jaxparse.data import corpus
+from jaxparse.data.sources import read_text
+from jaxparse.errors import JaxparseError
+from jaxparse.io.treebank import TreebankReader
+from jaxparse.syntax import Sentence
+from jaxparse.training.recipe import DataConfig
+
+log = logging.getLogger(__name__)
+
+
+def select(
+    source: corpus.Source, config: DataConfig, limit: int, *, trees: bool, count: int | None
+) -> list[Sentence]:
+    """The first `count` sentences of the configured lengths.
+
+    Args:
+        limit: The most words that the family takes.
+        trees: Whether the source must be a treebank, or may be any text.
+    """
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the given data"
+    found: Iterable[Sentence]
+    if trees:
+        settings = {"normalisation": config.normalisation, "skip_bad": config.skip_bad}
+        found = corpus.sentences(corpus.load_corpus(source, **settings))  # type: ignore[arg-type]
+    else:
+        reader = TreebankReader(name, config.normalisation, config.skip_bad)
+        found = read_text(source, config.input, reader)
+    shortest, longest, others = config.min_words, config.max_words or limit, 0
+
+    def fitting() -> Iterator[Sentence]:
+        nonlocal others
+        for sentence in found:
+            size = len(sentence.words)
+            if size < shortest or size > (config.max_words or size):
+                others += size > 0
+            elif size <= limit:
+                yield sentence
+            else:
+                problem = f"{sentence.origin}: its {size} words are over the limit of {limit}"
+                if not config.skip_bad:
+                    raise JaxparseError(f"{problem}; --data.skip_bad leaves such trees out")
+                log.warning("%s; skipped", problem)
+
+    kept = list(islice(fitting(), count))
+    lengths = f"{shortest} to {longest} words"
+    if not kept:
+        raise JaxparseError(f"{name}: holds no sentences of {lengths}")
+    if others or len(kept) == count:
+        first = "the first " * (len(kept) == count)
+        log.info(
+            "%s: using %s%d sentences of %s; passed over %d",
+            name,
+            first,
+            len(kept),
+            lengths,
+            others,
+        )
+    return kept
