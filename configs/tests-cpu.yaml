@@ -19,7 +19,7 @@ epochs: 1
 stages:
   real-fake:
     objective: real_fake
-    data: {max_words: 24, sentences: 50000}
+    data: {max_words: 28, sentences: 44000}
     optimiser: {learning_rate: 5.0e-4, warmup_steps: 100}
     batch_sentences: 32
     eval_every: 100000
@@ -27,10 +27,8 @@ stages:
   refine:
     objective: refine
     start_from: real-fake
-    share: 2
-    data: {max_words: 16, sentences: 2400}
+    data: {max_words: 14, sentences: 660}
     optimiser: {learning_rate: 2.0e-4, warmup_steps: 10}
     batch_sentences: 6
     log_every: 10
-    eval_every: 100
     checkpoint_every: 50

@@ -64,8 +64,8 @@ def random_tree(random, length):
     return f"(TOP {' '.join(items)})"
 
 
-def write_checkpoint(folder, dim=16, positions=16):
-    """Writes a one-layer BERT with random weights, in Hugging Face's layout."""
+def write_checkpoint(folder, dim=16, positions=16, layers=1):
+    """Writes a small BERT with random weights, in Hugging Face's layout."""
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     words = ["we", "you", "the", "cat", "dog", "saw", "fed", "see", ".", "[", "]"]
     letters = [prefix + letter for letter in string.ascii_lowercase for prefix in ("", "##")]
@@ -78,18 +78,19 @@ def write_checkpoint(folder, dim=16, positions=16):
     tokenizer.save(str(folder / "tokenizer.json"))
 
     config = {"model_type": "bert", "vocab_size": len(vocabulary), "hidden_size": dim}
-    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": dim}
+    config |= {"num_hidden_layers": layers, "num_attention_heads": 2, "intermediate_size": dim}
     (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": positions}))
 
     random, weights = np.random.default_rng(0), {}
     for name, rows in {"word": len(vocabulary), "position": positions, "token_type": 2}.items():
         weights[f"embeddings.{name}_embeddings.weight"] = random.normal(size=(rows, dim))
-    layer = "encoder.layer.0."
-    linear = [f"attention.self.{part}" for part in ("query", "key", "value")]
-    for name in [*linear, "attention.output.dense", "intermediate.dense", "output.dense"]:
-        weights[f"{layer}{name}.weight"] = random.normal(size=(dim, dim)) / dim
-        weights[f"{layer}{name}.bias"] = np.zeros(dim)
-    for name in ("embeddings", layer + "attention.output", layer + "output"):
+    linear, norms = [f"attention.self.{part}" for part in ("query", "key", "value")], ["embeddings"]
+    for layer in (f"encoder.layer.{index}." for index in range(layers)):
+        for name in [*linear, "attention.output.dense", "intermediate.dense", "output.dense"]:
+            weights[f"{layer}{name}.weight"] = random.normal(size=(dim, dim)) / dim
+            weights[f"{layer}{name}.bias"] = np.zeros(dim)
+        norms += [layer + "attention.output", layer + "output"]
+    for name in norms:
         weights |= {
             f"{name}.LayerNorm.weight": np.ones(dim),
             f"{name}.LayerNorm.bias": np.zeros(dim),

@@ -12,7 +12,7 @@ import datasets
 import jax
 import numpy as np
 import pytest
-from examples import INPUTS, TINY, read_tree
+from examples import INPUTS, TINY, read_tree, write_checkpoint
 
 import jaxparse
 from jaxparse import JaxparseError, Sentence
@@ -202,9 +202,14 @@ def test_coarsening_merges_the_cheapest_buckets_and_only_adds_zeros():
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-def test_family_contract(name, toy_treebank):
+def test_family_contract(name, toy_treebank, tmp_path):
     """Losses add up over rows, padding adds nothing, and the JSON form rebuilds the family."""
-    recipe = load_recipe({"chart": RECIPE}[name], TINY)
+    judge = {"pretrained": write_checkpoint(tmp_path, positions=32)}
+    recipes = {
+        "chart": (RECIPE, TINY),
+        "tests": ("tests-paper", {"model": {"encoder": judge, "group": 1, "gradient_tests": 999}}),
+    }
+    recipe = load_recipe(*recipes[name])
     sentences = jaxparse.read_treebank(toy_treebank)[:4]
     family = FAMILIES[name].fit(recipe.model, sentences, "float32")
     params = family.init(jax.random.key(0))
@@ -238,7 +243,7 @@ def test_int8_weights_are_within_half_a_step(trained, tmp_path):
 
 
 def test_missing_damaged_and_newer_models_get_a_message(trained, tmp_path):
-    with pytest.raises(JaxparseError, match=r"no such model; give a shipped name \(en\)"):
+    with pytest.raises(JaxparseError, match=r"no such model; give a shipped name \(en"):
         jaxparse.load("english")
     jaxparse.load(trained).save(tmp_path)
     (tmp_path / "model.safetensors").write_bytes((trained / "model.safetensors").read_bytes()[:999])

@@ -31,7 +31,9 @@ def _build() -> argparse.ArgumentParser:
     parse.add_argument(
         "--output", choices=OUTPUT_FORMATS, help="default: drawn on a terminal, else brackets"
     )
-    parse.add_argument("--max_length", type=int, help="the most words a sentence (default: 1024)")
+    parse.add_argument(
+        "--max_length", type=int, help="the most words a sentence, if not the model's"
+    )
     parse.add_argument(
         "--pruned",
         action=argparse.BooleanOptionalAction,
@@ -51,43 +53,55 @@ def _build() -> argparse.ArgumentParser:
         usage=_TRAIN_USAGE,
         allow_abbrev=False,
     )
-    train.add_argument("recipe", help="chart-minilm, chart-roberta, chart-kitaev or a YAML file")
+    train.add_argument("recipe", help="a name, such as chart-minilm or tests-cpu, or a YAML file")
     train.add_argument("--out", metavar="DIR", help="the folder for the model and checkpoints")
     train.add_argument("--settings", action="store_true", help="list the recipe's settings")
+
+    sweep = command("sweep", "train a recipe once for each seed, and tabulate the dev figures")
+    sweep.add_argument("recipe", help="as for train, whose settings may follow")
+    sweep.add_argument("--seeds", default="0,1,2,3", help="default: 0,1,2,3")
+    sweep.add_argument("--out", metavar="DIR", required=True, help="gets a folder for each seed")
+
+    draw = command("draw", "draw a sentence's parses beside its gold tree")
+    draw.add_argument("file", help="a treebank, or a sentence a line")
+    draw.add_argument("--out", metavar="PICTURE", required=True, help="an .svg file")
+    draw.add_argument("--sentence", type=int, default=1, help="which one, counting from 1")
+    draw.add_argument("--model", action="append", help="add this model's parse; may be repeated")
+    draw.add_argument("--input", choices=INPUT_FORMATS, help="the file's format")
 
     evaluate = command("evaluate", "score predicted trees against gold ones")
     evaluate.add_argument("gold")
     evaluate.add_argument("pred")
-    evaluate.add_argument("--metric", choices=["evalb"], default="evalb")
+    evaluate.add_argument("--metric", choices=["evalb", "unlabelled"], default="evalb")
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
     evaluate.add_argument("--params", metavar="PRM", help="EVALB settings (default: COLLINS.prm)")
     evaluate.add_argument(
         "--exact",
         action="store_true",
         help="behave and report as the EVALB program does: no normalising, and each tree "
-        "drops punctuation by its own tags",
+        "drops punctuation by its own tags; for unlabelled F1, keep the published scorer's quirk",
     )
 
     check = command("check", "list every fault in a treebank, then its statistics")
     check.add_argument("file")
 
-    for reader in (parse, evaluate, check):
+    for reader in (parse, draw, evaluate, check):
         reader.add_argument(
             "--normalisation",
             choices=["auto", *NORMALISATIONS],
             default="auto",
             help="what in a treebank is no word and no part of a label (default: auto)",
         )
-    for reader in (parse, evaluate):
+    for reader in (parse, draw, evaluate):
         reader.add_argument("--skip_bad", action="store_true", help="leave out malformed trees")
     return parser
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Reads the command line. `train` gets the options it does not know as `overrides`."""
+    """Reads the command line. `train` and `sweep` get their other options as `overrides`."""
     parser = _build()
     arguments, rest = parser.parse_known_args(argv)
-    if rest and arguments.command != "train":
+    if rest and arguments.command not in ("train", "sweep"):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.overrides = rest
     return arguments

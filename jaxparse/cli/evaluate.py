@@ -9,7 +9,7 @@ from jaxparse.draw.terminal import printable
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import read_lines
 from jaxparse.io.treebank import TreebankReader
-from jaxparse.metrics import evalb, evalb_report
+from jaxparse.metrics import evalb, evalb_report, unlabelled
 from jaxparse.metrics.evalb_parameters import COLLINS, Parameters, parse_parameters
 from jaxparse.syntax import Sentence, Tree
 from jaxparse.syntax.tree import side_by_side
@@ -28,7 +28,7 @@ def _require_pairs(arguments: argparse.Namespace, gold: Sized, predicted: Sized)
         )
 
 
-def _score(arguments: argparse.Namespace, parameters: Parameters) -> list[evalb.SentenceScore]:
+def _pairs(arguments: argparse.Namespace) -> tuple[list[Sentence], list[Sentence]]:
     def read(name: str) -> list[Sentence]:
         reader = TreebankReader(name, arguments.normalisation, arguments.skip_bad)
         sentences = list(reader.all_sentences(read_lines(name)))
@@ -46,7 +46,7 @@ def _score(arguments: argparse.Namespace, parameters: Parameters) -> list[evalb.
             pairs = zip(all_gold, all_predicted, strict=True)
             predicted = [guess for truth, guess in pairs if truth.words]
     _require_pairs(arguments, gold, predicted)
-    return evalb.score_sentences(gold, predicted, parameters)
+    return gold, predicted
 
 
 def _score_exactly(
@@ -78,6 +78,14 @@ def _score_exactly(
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.metric == "unlabelled":
+        if arguments.params:
+            raise JaxparseError("--params holds EVALB's settings, which unlabelled F1 has none of")
+        summary = unlabelled.summarise(*_pairs(arguments), exact=arguments.exact)
+        print(
+            json.dumps(summary) if arguments.json else printable(unlabelled.format_summary(summary))
+        )
+        return 0
     parameters = COLLINS
     if arguments.params:
         parameters = parse_parameters(read_lines(arguments.params), arguments.params)
@@ -85,7 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
         scores = _score_exactly(arguments, parameters)
         rules = "exactly as the program: trees as stored, punctuation by each tree's own tags"
     else:
-        scores = _score(arguments, parameters)
+        scores = evalb.score_sentences(*_pairs(arguments), parameters)
         rules = f"normalisation {arguments.normalisation}, punctuation by gold tags"
     summary = evalb_report.summarise(scores, f"EVALB with {parameters.name}, {rules}", parameters)
     if arguments.json:

@@ -31,10 +31,12 @@ def to_brackets(sentence: Sentence) -> str:
 def to_json(sentence: Sentence) -> str:
     """One line with `words`, `tags`, the bracketed `tree` and its `spans`; null where unknown."""
     tree = sentence.tree
-    fields = {
+    fields: dict[str, object] = {
         "words": sentence.words,
         "tags": sentence.tags,
         "tree": tree and str(tree),
         "spans": tree and tree.spans,
     }
+    if tree and (scores := sentence.span_scores):
+        fields["span_scores"] = [round(scores[span[:2]], 4) for span in tree.spans]
     return json.dumps(fields, ensure_ascii=False)

@@ -18,7 +18,7 @@ from jaxparse.nn.bert import BertShape
 
 # RoBERTa counts positions from one past its padding id; BERT from 0.
 _ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
-_LINEAR_LAYERS = {
+LINEAR_LAYERS = {
     "qkv": ["attention.self.query", "attention.self.key", "attention.self.value"],
     "mix": ["attention.output.dense"],
     "expand": ["intermediate.dense"],
@@ -116,7 +116,7 @@ def _convert(stored: dict[str, np.ndarray], shape: BertShape) -> dict[str, Any]:
     for index in range(shape.layers):
         ours, theirs = f"layer_{index}/", f"encoder.layer.{index}."
         norms |= {ours + name: theirs + source for name, source in _NORMS.items()}
-        for name, parts in _LINEAR_LAYERS.items():
+        for name, parts in LINEAR_LAYERS.items():
             kernel = np.concatenate([weights[f"{theirs}{part}.weight"] for part in parts])
             params[f"{ours}{name}/kernel"] = np.ascontiguousarray(kernel.T)
             biases = [weights[f"{theirs}{part}.bias"] for part in parts]

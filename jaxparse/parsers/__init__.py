@@ -5,7 +5,10 @@ from jaxparse.parsers.chart import ChartParser
 from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Family
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in [ChartParser, TestsParser]}
+FAMILIES: dict[str, type[Family]] = {
+    ChartParser.name: ChartParser,
+    TestsParser.name: TestsParser,
+}
 
 
 def family_named(name: str) -> type[Family]:

@@ -107,10 +107,10 @@ class Family(ABC):
     def for_parsing(self, params: Params) -> Params:
         """Does once to the weights what `predict` would otherwise do for each batch."""
 
-        def cast(path: tuple[str, ...], array: Array) -> Array:
+        def cast(path: tuple, array: Array) -> Array:
             return array.astype(jnp.dtype(self.dtype)) if path[-1] == "kernel" else array
 
-        return path_aware_map(cast, params)
+        return dict(path_aware_map(cast, params))
 
     def to_store(self, params: Params) -> Params:
         """The weights that a saved model holds. An adapter leaves out those of its checkpoint."""

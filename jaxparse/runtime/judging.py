@@ -64,7 +64,7 @@ class JudgingParser(Parser):
         if not 0 <= start < end <= len(whole.words) or first == last:
             raise JaxparseError(f"({start}, {end}) is no span of words in {whole.words!r:.200}")
         batch = {name: array[None] for name, array in self.family.encode(whole).items()}
-        templates = np.flatnonzero(splicer.applies(batch)[0, first, last])
+        templates = np.flatnonzero(splicer.applies(batch)[0, first, last]).tolist()
         texts = [splicer.words(forms, first, last, template) for template in templates]
         tests = list(map(Verdict, map(" ".join, texts), self._judged(texts)))
         return Explanation(" ".join(whole.words[start:end]), tests)

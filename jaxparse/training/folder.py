@@ -103,6 +103,12 @@ class RunFolder:
         if self._pipeline:
             self._pipeline.publish_metrics()
 
+    def figures(self) -> dict[str, float]:
+        """The saved model's dev scores, and the loss logged last."""
+        last = json.loads((self.path / "metrics.jsonl").read_bytes().splitlines()[-1])
+        scores = {f"dev_{name}": value for name, value in self.record["scores"].items()}
+        return scores | {"loss": last["loss"]}
+
     def rewind(self, step: int) -> None:
         """Drops the metrics after a step, since a resumed run repeats them."""
         path = self.path / "metrics.jsonl"

@@ -34,8 +34,11 @@ def run_recipe(
     out: PathLike,
     train: corpus.Source | None = None,
     dev: corpus.Source | None = None,
-) -> None:
-    """Trains into the folder `out`, or resumes there. Given data replace the recipe's."""
+) -> dict[str, float]:
+    """Trains into the folder `out`, or resumes there. Given data replace the recipe's.
+
+    Returns the dev figures of the model that it keeps, and the loss logged last.
+    """
     keep_freed_memory()
     out = Path(out)
     if not recipe.stages:
@@ -44,14 +47,17 @@ def run_recipe(
     # Each stage reads the data afresh.
     train, dev = (list(data) if isinstance(data, Iterator) else data for data in (train, dev))
     pipeline = Pipeline(out, list(stages))
+    figures: dict[str, float] = {}
     for name, stage in stages.items():
         log.info("stage %s", name)
         if stage.start_from in stages:
             stage = replace(stage, start_from=str(out / stage.start_from))
         made = stage.data.from_stage
-        _run_stage(stage, out / name, out / made / ANNOTATIONS if made else train, dev, pipeline)
+        source = out / made / ANNOTATIONS if made else train
+        figures = _run_stage(stage, out / name, source, dev, pipeline) or figures
         if stage.kind == "train":
             pipeline.publish_model(name)
+    return figures
 
 
 def _run_stage(
@@ -60,7 +66,7 @@ def _run_stage(
     train: corpus.Source | None,
     dev: corpus.Source | None,
     pipeline: Pipeline | None,
-) -> None:
+) -> dict[str, float]:
     started, family_type, data = time.monotonic(), family_named(recipe.family), recipe.data
     train, dev = data.train if train is None else train, data.dev if dev is None else dev
     if train is None:
@@ -71,7 +77,8 @@ def _run_stage(
     if start and recipe.kind == "annotate":
         text = _bare(select(train, data, start.max_length, trees=False, count=data.sentences))
         folder = RunFolder(out, recipe, hashes | {"train": corpus.fingerprint(text)}, pipeline)
-        return annotate(start, text, folder, recipe.max_minutes)
+        annotate(start, text, folder, recipe.max_minutes)
+        return {}
 
     limit, trees = family_type.max_length, family_type.supervised
     training = select(train, data, limit, trees=trees, count=data.sentences)
@@ -92,6 +99,7 @@ def _run_stage(
     del start  # It holds a second copy of the weights.
     Trainer(recipe, family, params, training, held_out, folder, started).run()
     log.info("the %s model is in %s", "best" if held_out and trees else "last", out)
+    return folder.figures()
 
 
 def _bare(sentences: list[Sentence]) -> list[Sentence]:
@@ -132,7 +140,7 @@ def train(
     Args:
         recipe: The name of a shipped recipe, or a YAML file.
         out: The run's folder, which `jaxparse.load` also reads.
-        train: A treebank file, sentences or a `datasets.Dataset`. Text serves an unsupervised parser.
+        train: A treebank file, sentences or a `datasets.Dataset`; if unsupervised, any text.
         dev: The same, to pick the best model by. Without it, or unsupervised, the last is kept.
         **settings: Changes to the recipe: `seed=1`, `model={"loss": "crf"}`.
     """

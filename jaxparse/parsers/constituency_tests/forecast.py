@@ -30,8 +30,8 @@ def forecast(judge: Judge, sentences: list[list[str]]) -> str | None:
     """A line for the log, unless the job is short."""
     config, subwords, shape = judge.splicer.config, judge.splicer.subwords, judge.model.bert.shape
     words = np.array([len(sentence) for sentence in sentences])
-    tests = len(config.tests) * np.maximum(words * (words - 1) // 2 - 1, 0)
-    tests = tests * (_LEFT_BY_PRUNING if config.pruned else 1)
+    spans = np.maximum(words * (words - 1) // 2 - 1, 0)
+    tests = spans * len(config.tests) * (_LEFT_BY_PRUNING if config.pruned else 1)
     if tests.sum() < _WORTH_SAYING:
         return None
     # On average a test is about as long as its sentence.

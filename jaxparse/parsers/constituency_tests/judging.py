@@ -106,7 +106,8 @@ class Judge:
             own_key = None if key is None else jax.random.fold_in(key, done)
             return done + (tests < none).sum(), step(state, tests, (ids, packing, trays), own_key)
 
-        return lax.while_loop(lambda carry: sizes[carry[0]] > 0, judge_next, (0, state))[1]
+        start = jnp.int32(0), state
+        return lax.while_loop(lambda carry: sizes[carry[0]] > 0, judge_next, start)[1]
 
 
 def apply(model: Classifier, params: Params, *inputs: Any, key: Array | None) -> Array:
@@ -129,5 +130,7 @@ def device_by_device(function: Callable, params: Params, rows: Any, key: Array |
         return function(params, rows, None if key is None else jax.random.fold_in(key, device))
 
     split, whole = PartitionSpec(mesh.axis_names), PartitionSpec()
-    specs = {"in_specs": (whole, split, whole), "out_specs": split}
-    return jax.shard_map(local, mesh=mesh, check_vma=False, **specs)(params, rows, key)
+    mapped = jax.shard_map(
+        local, mesh=mesh, in_specs=(whole, split, whole), out_specs=split, check_vma=False
+    )
+    return mapped(params, rows, key)
