@@ -67,7 +67,7 @@ class Dense(nn.Module):
     """A linear layer, with a LoRA update of rank `lora_rank` if that is above 0.
 
     The update starts at zero and is scaled by 2 (alpha is twice the rank; Hu et al. 2022).
-    With dtype "int8" it takes the weights that `merged` gives, and has no gradient.
+    With dtype "int8" it takes the weights that `quantised` gives, and has no gradient.
     """
 
     features: int
@@ -79,8 +79,10 @@ class Dense(nn.Module):
     def __call__(self, inputs: Array) -> Array:
         init, width = nn.initializers.glorot_uniform(), inputs.shape[-1]
         kernel = self.param("kernel", init, (width, self.features))
+        if self.is_mutable_collection("power") and not self.is_initializing():
+            self.put_variable("power", "inputs", jnp.square(inputs).reshape(-1, width).mean(0))
         if self.dtype == "int8":
-            rounded, step = _to_int8(inputs, -1)
+            rounded, step = _to_int8(inputs * self.get_variable("params", "input_scale"), -1)
             steps = step * self.get_variable("params", "kernel_step")
             outputs = jnp.matmul(rounded, kernel, preferred_element_type=jnp.int32) * steps
         else:
@@ -104,14 +106,27 @@ def merged(params: dict, dtype: str) -> dict:
     """The weights of `Dense` layers with any LoRA update added in, as `dtype`. The rest stay."""
     if "kernel" not in params:
         return {k: merged(v, dtype) if isinstance(v, dict) else v for k, v in params.items()}
-    kernel, rest = jnp.asarray(params["kernel"]), {"bias": params["bias"]}
+    kernel = jnp.asarray(params["kernel"])
     if "lora_up" in params:
-        kernel += _LORA_SCALE * matmul(
-            jnp.asarray(params["lora_down"]), params["lora_up"], "float32"
-        )
-    if dtype != "int8":
-        return rest | {"kernel": kernel.astype(dtype)}
-    return rest | dict(zip(("kernel", "kernel_step"), _to_int8(kernel, 0), strict=True))
+        update = matmul(jnp.asarray(params["lora_down"]), params["lora_up"], "float32")
+        kernel += _LORA_SCALE * update
+    return {"kernel": kernel.astype(dtype), "bias": params["bias"]}
+
+
+def quantised(params: dict, power: dict) -> dict:
+    """Merged weights as int8, given the "power" collection of a run on typical input.
+
+    A few input channels of a transformer are far larger than the rest, and would use up the 8
+    bits. Each channel's size is shared evenly with its weights, as in SmoothQuant (Xiao et al.).
+    """
+    if "kernel" not in params:
+        return params | {name: quantised(params[name], own) for name, own in power.items()}
+    kernel = params["kernel"].astype(jnp.float32)
+    # The floor keeps a channel that happened to be quiet from being scaled up without bound.
+    inputs = power["inputs"] + jnp.median(power["inputs"])
+    scale = ((jnp.square(kernel).mean(1) + 1e-12) / (inputs + 1e-12)) ** 0.25
+    rounded, step = _to_int8(kernel / scale[:, None], 0)
+    return params | {"kernel": rounded, "kernel_step": step, "input_scale": scale}
 
 
 def dropout(module: nn.Module, values: Array, rate: float, shared: int | None = None) -> Array:

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxparse.nn import layers
 from jaxparse.parsers.constituency_tests.judging import Judge
 
 _WORTH_SAYING = 10_000
@@ -19,9 +18,9 @@ _IN_PRODUCTS, _LEFT_BY_PRUNING = 0.75, 0.2
 @cache
 def _seconds_a_weight(dim: int, pieces: int, dtype: str) -> float:
     """The time that this device takes to multiply one piece by one weight."""
-    layer = layers.Dense(4 * dim, dtype)
-    params = layers.merged({"kernel": jnp.ones((dim, 4 * dim)), "bias": jnp.ones(4 * dim)}, dtype)
-    run = partial(jax.jit(layer.apply), {"params": params}, jnp.ones((pieces, dim)))
+    rows, kernel = jnp.ones((pieces, dim), dtype), jnp.ones((dim, 4 * dim), dtype)
+    sums = jnp.int32 if dtype == "int8" else jnp.float32
+    run = partial(jnp.matmul, rows, kernel, preferred_element_type=sums)
     seconds = min(timeit.repeat(lambda: run().block_until_ready(), number=1, repeat=10))
     return seconds / (pieces * 4 * dim * dim)
 
