@@ -10,7 +10,8 @@ model:
   group: 1
 data:
   min_words: 5
-  dev_sentences: 100
+  dev_max_words: 16  # Parsing is slow, and dev trees are only there to be watched.
+  dev_sentences: 50
 optimiser:
   beta2: 0.99
   epsilon: 1.0e-6

@@ -9,6 +9,7 @@ model:
   group: 4
 data:
   max_words: 40
+  dev_max_words: 40
 optimiser:
   learning_rate: 3.0e-5
   pretrained_rate: 3.0e-5

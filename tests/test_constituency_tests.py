@@ -16,7 +16,7 @@ from flax.traverse_util import flatten_dict
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 
 import jaxparse
-from jaxparse import JaxparseError, Sentence
+from jaxparse import JaxparseError, Sentence, decoders
 from jaxparse.data.batching import Batcher
 from jaxparse.data.subwords import Subwords
 from jaxparse.nn.bert import Bert
@@ -26,11 +26,14 @@ from jaxparse.parsers.constituency_tests import (
     TestsConfig,
     TestsParser,
     corruptions,
+    pruning,
     refine_step,
 )
 from jaxparse.parsers.constituency_tests.refinement import sample_tests
 from jaxparse.parsers.constituency_tests.splicing import Splicer
 from jaxparse.runtime.judging import JudgingParser
+from jaxparse.runtime.saved import SHIPPED
+from jaxparse.syntax.bracketing import balanced
 from jaxparse.training.step import TrainState
 
 PUNCTUATION = {",", ";", "(", ")"}
@@ -258,16 +261,33 @@ def variant(parser, precision="float32", **changes):
     return TestsParser.fit(replace(parser.family.config, **changes), [], precision)
 
 
-def test_pruning_runs_fewer_tests_and_keeps_the_scores_of_spans_it_tests_in_full(parser):
-    batch = stacked([parser.family.encode(Sentence(("we saw the cat " * 3).split()))])
-    full, pruned = (
-        jax.jit(family.predict)(family.for_parsing(parser.params), batch)
-        for family in (parser.family, variant(parser, pruned=True))
-    )
-    assert pruned["tests"] < full["tests"] / 2
-    chosen = [(0, start, end) for start, end in pruned["spans"][0].tolist() if end - start > 1]
-    same = [np.isclose(pruned["scores"][span], full["scores"][span], atol=1e-5) for span in chosen]
-    assert len(chosen) == 11 and sum(same) >= 9
+def test_pruning_finds_a_planted_tree_with_a_fraction_of_the_tests(parser):
+    family, count = parser.family, 20
+    batch = stacked([family.encode(Sentence(["we"] * count))])
+    planted = np.zeros(family.judge.splicer.grid(batch), np.float32)
+    for start, end in (tree := balanced(count)):
+        planted[0, start, end] = 0.8
+
+    class PlantedJudge:
+        splicer = family.judge.splicer
+
+        def probabilities(self, _, batch, wanted):
+            return jnp.where(wanted, planted + 0.05, 0.0)
+
+    results, scores = pruning.search(PlantedJudge(), None, batch)
+    found = {tuple(span) for span in decoders.cyk(scores[0], count).spans.tolist()}
+    assert len(found & set(tree)) >= 0.8 * len(tree)
+    assert results.run.sum() < family.judge.splicer.tested(batch).sum() / 3
+
+
+def test_the_shipped_model_parses_and_judges():
+    pytest.importorskip("transformers", reason="downloads an encoder, like the `oracle` tests")
+    assert sum(path.stat().st_size for path in (SHIPPED / "en-tests").iterdir()) < 4e6
+    parser = jaxparse.load("en-tests", pruned=True)
+    (parsed,) = parser.parse("The old man walked to the river.")
+    assert {(0, 3), (3, 7), (4, 7), (5, 7)} <= set(parsed.span_scores)
+    real, fake = parser.grammaticality(["She opened the door.", "Opened she door the."])
+    assert real > 0.5 > fake
 
 
 def test_int8_products_stay_close(parser):

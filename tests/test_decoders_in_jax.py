@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import jax
@@ -44,6 +44,13 @@ def inputs(family, *batch, n=6):
     random = np.random.default_rng(0)
     scores = random.normal(size=(*batch, *family.shape(n))).astype(np.float32)
     return scores, random.integers(1, n + 1, size=batch, dtype=np.int32)
+
+
+@cache
+def reference(family):
+    """Some inputs, and the results of a plain jitted call."""
+    given = inputs(family, 8, n=11)
+    return given, jax.jit(partial(with_samples, family))(*given)
 
 
 def assert_same(found, expected):
@@ -96,16 +103,15 @@ def test_memory_is_quadratic_and_the_program_does_not_grow(family):
 @each_family
 def test_export_for_three_platforms_needs_no_host(family):
     run = jax.jit(partial(with_samples, family))
-    given = inputs(family, 2)
+    given, expected = reference(family)
     exported = jax.export.export(run, platforms=["cpu", "cuda", "tpu"])(*given)
     assert "callback" not in exported.mlir_module()
-    assert_same(exported.call(*given), run(*given))
+    assert_same(exported.call(*given), expected)
 
 
 @each_family
 def test_what_accelerators_run_gives_the_same_results(family, monkeypatch):
-    given = inputs(family, 16, n=11)
-    expected = jax.jit(partial(with_samples, family))(*given)
+    given, expected = reference(family)
     monkeypatch.setattr(jax.lax, "platform_dependent", lambda cpu, default: default())
     jax.clear_caches()
     found = jax.jit(partial(with_samples, family))(*given)
@@ -141,11 +147,10 @@ def test_a_sharded_batch_needs_no_communication(index):
 
 @each_family
 def test_64_bit_mode_changes_nothing(family):
-    scores, lengths = inputs(family, 2)
+    (scores, lengths), expected = reference(family)
     run = jax.jit(partial(with_samples, family))
     with jax.enable_x64():
         found = run(scores.astype(np.float64), lengths.astype(np.int64))
-    expected = run(scores, lengths)
     assert found[0].score.dtype == np.float32
     assert_same(found, expected)
 

@@ -38,6 +38,8 @@ def read_text(source: Any, kind: str | None, reader: TreebankReader) -> Iterator
             name or the first string says so, and otherwise a sentence each.
     """
     if isinstance(source, str | os.PathLike):
+        if re.search(r"\.conll[ux]?(\.gz)?$", reader.name.lower()):
+            raise JaxparseError(f"{source}: CoNLL files cannot be read; give a sentence a line")
         items: Iterable = read_lines(source)
     elif columns := getattr(source, "column_names", None):
         known = [name for name in ("tree", "words", "text") if name in columns]

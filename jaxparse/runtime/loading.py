@@ -1,6 +1,6 @@
 """From a model's name to a parser."""
 
-from typing import Any
+from typing import Any, Literal, overload
 
 from jaxparse.io.lines import PathLike
 from jaxparse.nn.layers import Precision
@@ -12,14 +12,18 @@ from jaxparse.runtime.saved import load_model
 from jaxparse.syntax.bracketing import BASELINES
 
 
+@overload
+def load(model: Literal["left", "right", "balanced"], **options: Any) -> Baseline: ...  # type: ignore[overload-overlap]
+@overload
+def load(model: PathLike = "en", **options: Any) -> Parser: ...
 def load(
     model: PathLike = "en",
     *,
     precision: Precision = "auto",
     max_length: int | None = None,
     **settings: Any,
-) -> Any:
-    """Loads a `Parser`.
+) -> Parser | Baseline:
+    """Loads a parser.
 
     Args:
         model: A shipped name, a folder, a Hugging Face repository id, or one of the baselines

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from jaxparse.draw.progress import progress_bar
-from jaxparse.runtime.predictor import Parser
+from jaxparse.runtime.predictor import BaseParser
 from jaxparse.syntax import Sentence
 from jaxparse.training.folder import ANNOTATIONS, RunFolder
 
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def annotate(
-    parser: Parser, sentences: Sequence[Sentence], folder: RunFolder, minutes: float | None
+    parser: BaseParser, sentences: Sequence[Sentence], folder: RunFolder, minutes: float | None
 ) -> None:
     """Parses the sentences that the folder's treebank still lacks, a line each.
 

@@ -36,10 +36,11 @@ class DataConfig:
         skip_bad: Leave out malformed and over-long trees, with a warning, instead of stopping.
         input: The format of text. By default a treebank's name says so, and any other file has
             a sentence a line, tokenised or not.
-        min_words: Use only sentences of at least this many tokens.
-        max_words: Use only sentences of at most this many.
+        min_words: Train only on sentences of at least this many tokens.
+        max_words: Train only on sentences of at most this many.
         sentences: Train on only the first so many of those.
-        dev_sentences: Score only the first so many of the dev data.
+        dev_max_words: Score only dev sentences of at most this many tokens.
+        dev_sentences: Score only the first so many of those.
         from_stage: Train on the trees of this earlier `annotate` stage, instead of `train`.
     """
 
@@ -51,11 +52,19 @@ class DataConfig:
     min_words: int = 1
     max_words: int | None = None
     sentences: int | None = None
+    dev_max_words: int | None = None
     dev_sentences: int | None = None
     from_stage: str | None = None
 
     def __post_init__(self) -> None:
-        require_positive(self, "min_words", "max_words", "sentences", "dev_sentences")
+        require_positive(self, "min_words", "max_words", "sentences")
+        require_positive(self, "dev_max_words", "dev_sentences")
+
+    def for_dev(self) -> "DataConfig":
+        """The settings that select the dev sentences."""
+        return replace(
+            self, min_words=1, max_words=self.dev_max_words, sentences=self.dev_sentences
+        )
 
 
 @dataclass(frozen=True)
@@ -193,24 +202,33 @@ def load_recipe(
         overrides: Settings to change, nested or by dotted name.
         arguments: More of them, as on the command line: `["--seed", "1"]`.
     """
-    stored, given = _read(recipe), dotted(overrides or {})
-    stages = {
-        name: dotted(stage or {}) for name, stage in (stored.pop("stages", None) or {}).items()
+    stored, given, options = _read(recipe), dotted(overrides or {}), _options(arguments)
+    for_stages = {
+        key: source.pop(key)
+        for source in (given, options)
+        for key in list(source)
+        if key.startswith("stages.")
     }
-    options = _options(arguments)
-    for_stages = {key: given.pop(key) for key in list(given) if key.startswith("stages.")}
-    for key in [key for key in options if key.startswith("stages.")]:
-        for_stages[key] = yaml.safe_load(options.pop(key))
+    stages = _stages(str(recipe), stored.pop("stages", None) or {}, {*given, *options}, for_stages)
+    flags = [f"--{key}={value}" for key, value in options.items()]
+    loaded = replace(_typed(str(recipe), dotted(stored) | given, flags), stages=stages)
+    stages_of(loaded)  # A mistake in the last stage must not wait for the first to finish.
+    return loaded
 
-    # What the caller sets for the whole recipe beats what the recipe sets for a stage.
-    chosen = {*given, *options}
-    chosen |= set(BUDGET) if chosen & set(BUDGET) else set()
+
+def _stages(recipe: str, stored: Any, chosen: set[str], changes: dict[str, Any]) -> dict[str, dict]:
+    """Each stage's own settings, less those that the caller has `chosen` for the whole recipe."""
+    if not isinstance(stored, dict) or not all(isinstance(s, dict) for s in stored.values()):
+        raise JaxparseError(f"recipe {recipe}: stages must map each stage's name to its settings")
+    if chosen & set(BUDGET):
+        chosen = chosen | set(BUDGET)
     stages = {
-        name: {k: v for k, v in own.items() if k not in chosen} for name, own in stages.items()
+        str(name): {key: value for key, value in dotted(own).items() if key not in chosen}
+        for name, own in stored.items()
     }
-    for key, value in for_stages.items():
+    for key, value in changes.items():
         name, _, setting = key.removeprefix("stages.").partition(".")
-        if name not in stages or not (setting or value is None):
+        if name not in stages or not (setting or value in (None, "null")):
             raise JaxparseError(
                 f"recipe {recipe}: {key} must be stages.NAME.SETTING, or stages.NAME set to null, "
                 f"for one of its stages ({', '.join(stages) or 'it has none'})"
@@ -219,10 +237,7 @@ def load_recipe(
             stages[name][setting] = value
         else:
             del stages[name]
-    flags = [f"--{key}={value}" for key, value in options.items()]
-    loaded = replace(_typed(str(recipe), dotted(stored) | given, flags), stages=stages)
-    stages_of(loaded)  # A mistake in the last stage must not wait for the first to finish.
-    return loaded
+    return stages
 
 
 def _options(arguments: Sequence[str]) -> dict[str, str]:
@@ -256,7 +271,7 @@ def stages_of(recipe: Recipe) -> dict[str, Recipe]:
     shared = flattened(replace(recipe, stages={}))
     stages: dict[str, Recipe] = {}
     for name, own in recipe.stages.items():
-        if not re.fullmatch(r"[\w-]+", str(name)):
+        if not re.fullmatch(r"[\w-]+", name):
             raise JaxparseError(f"stage {name!r}: a name may hold only letters, digits, _ and -")
         same = own.get("family", recipe.family) == recipe.family
         inherited = {key: value for key, value in shared.items() if same or key[:6] != "model."}

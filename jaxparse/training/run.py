@@ -18,7 +18,7 @@ from jaxparse.parsers import family_named
 from jaxparse.parsers.interface import Family, Params
 from jaxparse.runtime.allocator import keep_freed_memory
 from jaxparse.runtime.loading import load
-from jaxparse.runtime.predictor import Parser
+from jaxparse.runtime.predictor import BaseParser, Parser
 from jaxparse.syntax import Sentence
 from jaxparse.training.annotation import annotate
 from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder
@@ -72,20 +72,18 @@ def _run_stage(
     if train is None:
         raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
     start = load(recipe.start_from, precision=recipe.precision) if recipe.start_from else None
-    hashes = {"starting model's": _digest(start.params)} if start else {}
+    hashes = {"starting model's": _digest(start.params)} if isinstance(start, Parser) else {}
 
     if start and recipe.kind == "annotate":
-        text = _bare(select(train, data, start.max_length, trees=False, count=data.sentences))
+        text = _bare(select(train, data, start.max_length, trees=False))
         folder = RunFolder(out, recipe, hashes | {"train": corpus.fingerprint(text)}, pipeline)
         annotate(start, text, folder, recipe.max_minutes)
         return {}
 
     limit, trees = family_type.max_length, family_type.supervised
-    training = select(train, data, limit, trees=trees, count=data.sentences)
+    training = select(train, data, limit, trees=trees)
     training = training if trees else _bare(training)
-    held_out = (
-        [] if dev is None else select(dev, data, limit, trees=trees, count=data.dev_sentences)
-    )
+    held_out = [] if dev is None else select(dev, data.for_dev(), limit, trees=trees)
     if not all(sentence.tree for sentence in held_out):
         log.warning("the dev data hold no trees to score, and are not used")
         held_out = []
@@ -113,9 +111,9 @@ def _digest(params: Params) -> str:
     return digest.hexdigest()
 
 
-def _continued(recipe: Recipe, start: Parser) -> tuple[Family, Params]:
+def _continued(recipe: Recipe, start: BaseParser) -> tuple[Family, Params]:
     """A saved model's vocabularies and weights, under the recipe's settings."""
-    if start.family.name == recipe.family:
+    if isinstance(start, Parser) and start.family.name == recipe.family:
         stored = start.family.to_json() | {"config": asdict(recipe.model)}
         family = start.family.from_json(stored, recipe.precision)
         wanted = jax.eval_shape(family.init, jax.random.key(0))

@@ -15,10 +15,8 @@ from jaxparse.training.recipe import DataConfig
 log = logging.getLogger(__name__)
 
 
-def select(
-    source: corpus.Source, config: DataConfig, limit: int, *, trees: bool, count: int | None
-) -> list[Sentence]:
-    """The first `count` sentences of the configured lengths.
+def select(source: corpus.Source, config: DataConfig, limit: int, *, trees: bool) -> list[Sentence]:
+    """The configured number of sentences of the configured lengths.
 
     Args:
         limit: The most words that the family takes.
@@ -27,8 +25,10 @@ def select(
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the given data"
     found: Iterable[Sentence]
     if trees:
-        settings = {"normalisation": config.normalisation, "skip_bad": config.skip_bad}
-        found = corpus.sentences(corpus.load_corpus(source, **settings))  # type: ignore[arg-type]
+        loaded = corpus.load_corpus(
+            source, normalisation=config.normalisation, skip_bad=config.skip_bad
+        )
+        found = corpus.sentences(loaded)
     else:
         reader = TreebankReader(name, config.normalisation, config.skip_bad)
         found = read_text(source, config.input, reader)
@@ -45,15 +45,15 @@ def select(
             else:
                 problem = f"{sentence.origin}: its {size} words are over the limit of {limit}"
                 if not config.skip_bad:
-                    raise JaxparseError(f"{problem}; --data.skip_bad leaves such trees out")
+                    raise JaxparseError(f"{problem}; --data.skip_bad leaves such sentences out")
                 log.warning("%s; skipped", problem)
 
-    kept = list(islice(fitting(), count))
+    kept = list(islice(fitting(), config.sentences))
     lengths = f"{shortest} to {longest} words"
     if not kept:
         raise JaxparseError(f"{name}: holds no sentences of {lengths}")
-    if others or len(kept) == count:
-        first = "the first " * (len(kept) == count)
+    if others or len(kept) == config.sentences:
+        first = "the first " * (len(kept) == config.sentences)
         log.info(
             "%s: using %s%d sentences of %s; passed over %d",
             name,

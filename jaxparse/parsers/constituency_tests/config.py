@@ -17,13 +17,13 @@ class Template:
         text: Words and the slots {before}, {span} and {after}, with spaces between.
         needs: Omit the test where there are no words "before" the span, or none "after" it.
         trim: Drop punctuation from the start of the span and from the end of what follows it.
-        screens: Whether a pruned parse runs this test on every span.
+        rank: A pruned parse puts a span's tests to it from the lowest rank up.
     """
 
     text: str
     needs: Literal["before", "after"] | None = None
     trim: bool = False
-    screens: bool = False
+    rank: int = 0
 
     def __post_init__(self) -> None:
         items = self.text.split()
@@ -36,14 +36,14 @@ class Template:
 
 
 ENGLISH = (
-    Template("it is {span} that {before} {after}"),
-    Template("it was {span} that {before} {after}"),
-    Template("{before} it {after}", screens=True),
-    Template("{before} ones {after}"),
-    Template("{before} did so {after}"),
-    Template("{before} {span} and {span} {after}"),
-    Template("{span} , {before} {after}", needs="before", trim=True),
-    Template("{before} {after} {span}", needs="after"),
+    Template("it is {span} that {before} {after}", rank=6),
+    Template("it was {span} that {before} {after}", rank=1),
+    Template("{before} it {after}", rank=2),
+    Template("{before} ones {after}", rank=4),
+    Template("{before} did so {after}", rank=0),
+    Template("{before} {span} and {span} {after}", rank=3),
+    Template("{span} , {before} {after}", needs="before", trim=True, rank=7),
+    Template("{before} {after} {span}", needs="after", rank=5),
 )
 
 
@@ -89,7 +89,7 @@ class TestsConfig:
         lowercase: Whether the judge reads lower case.
         set_aside: Tokens that the judge never sees, with spaces between. They return in the tree.
         punctuation: Tokens that count as no word. A span of fewer than two words is not tested.
-        pruned: Whether to run all the tests only on spans that the screening tests find promising.
+        pruned: Whether to search for the best tree, testing only the spans that look promising.
         int8: Whether precision "auto" judges tests in int8, on a CPU that is fast at it.
         chunk: Pieces that a device judges at once, which bounds memory. By default, what suits it.
         gradient_tests: In refinement, how many tests carry gradient for each sentence.

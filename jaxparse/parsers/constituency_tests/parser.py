@@ -24,12 +24,12 @@ from jaxparse.nn.encoder import Role
 from jaxparse.nn.layers import Precision, resolve_precision
 from jaxparse.nn.packed import Classifier, PackedBert, in_rows
 from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
-from jaxparse.parsers.constituency_tests import corruptions
+from jaxparse.parsers.constituency_tests import corruptions, pruning
 from jaxparse.parsers.constituency_tests.config import JudgeConfig, Template, TestsConfig
 from jaxparse.parsers.constituency_tests.forecast import forecast
 from jaxparse.parsers.constituency_tests.judging import Judge, apply, device_by_device
 from jaxparse.parsers.constituency_tests.refinement import refinement_loss
-from jaxparse.parsers.constituency_tests.scoring import run_tests
+from jaxparse.parsers.constituency_tests.scoring import run_all
 from jaxparse.parsers.constituency_tests.splicing import Splicer
 from jaxparse.parsers.interface import Batch, Family, Loss, Objective, Params
 from jaxparse.syntax import Sentence
@@ -183,13 +183,12 @@ class TestsParser(Family):
         """Pure. It takes the weights that `for_parsing` gives."""
 
         def parse(params: Params, batch: Batch, _: None) -> dict[str, Array]:
-            results = run_tests(self.judge, params, batch)
-            scores, tests = results.scores(), results.run.sum((1, 2, 3))
-            return {
-                "spans": decoders.cyk(scores, batch["length"]).spans,
-                "scores": scores,
-                "tests": tests,
-            }
+            if self.config.pruned:
+                results, scores = pruning.search(self.judge, params, batch)
+            else:
+                scores = (results := run_all(self.judge, params, batch)).scores()
+            spans = decoders.cyk(scores, batch["length"]).spans
+            return {"spans": spans, "scores": scores, "tests": results.run.sum((1, 2, 3))}
 
         return device_by_device(parse, params, dict(batch), None)
 

@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike
 
 from jaxparse.parsers.constituency_tests.judging import Judge, device_by_device
-from jaxparse.parsers.constituency_tests.scoring import best_spans, run_tests
+from jaxparse.parsers.constituency_tests.scoring import best_spans, run_all
 from jaxparse.parsers.interface import Batch, Family, Loss, Params
 from jaxparse.training.step import TrainState, train_step
 
@@ -57,9 +57,7 @@ def refinement_loss(judge: Judge, params: Params, batch: Batch, key: Array | Non
 
 def _span_losses(judge: Judge, params: Params, rows: tuple, key: Array | None) -> tuple:
     batch, sampled = rows
-    results = run_tests(
-        judge, judge.compact(lax.stop_gradient(params)), batch, key, sampled.any(-1)
-    )
+    results = run_all(judge, judge.compact(lax.stop_gradient(params)), batch, key)
     fixed = lax.stop_gradient(results.chances)
     in_tree = best_spans(results._replace(chances=fixed).scores(), batch["length"])
     chances = jnp.where(sampled, judge.with_gradient(params, batch, fixed, key), fixed)
