@@ -15,7 +15,7 @@ from jaxparse.nn import scorers
 from jaxparse.nn.attention import AttentionLayer
 from jaxparse.nn.lstm import BiLSTM
 from jaxparse.parsers.chart import ChartParser
-from jaxparse.training.recipe import load_recipe
+from jaxparse.training.recipe_files import load_recipe
 
 KEY = jax.random.key(0)
 SENTENCE = Sentence.from_tree(read_tree("(TOP (S (NP (A a) (B b) (C c)) (S (VP (D d)))))"))

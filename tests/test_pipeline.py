@@ -17,7 +17,7 @@ import jaxparse
 from jaxparse import JaxparseError
 from jaxparse.data.sources import read_text
 from jaxparse.io.treebank import TreebankReader
-from jaxparse.training.recipe import load_recipe, stages_of
+from jaxparse.training.recipe_files import load_recipe, stages_of
 
 STUDENT = {name: value for name, value in TINY.items() if name.startswith("model.")}
 

@@ -22,7 +22,8 @@ from jaxparse.nn.pretrained import load_pretrained
 from jaxparse.parsers import FAMILIES
 from jaxparse.training import loop
 from jaxparse.training.optimiser import rate_factor
-from jaxparse.training.recipe import OptimiserConfig, load_recipe, recipe_names
+from jaxparse.training.recipe import OptimiserConfig
+from jaxparse.training.recipe_files import load_recipe, recipe_names
 
 RECIPE = "chart-kitaev-small"
 OPTIONS = [f"--{name}={value}" for name, value in TINY.items()]

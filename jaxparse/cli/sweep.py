@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 
 from jaxparse.cli.compile_cache import enable_compile_cache
 from jaxparse.errors import JaxparseError
-from jaxparse.training.recipe import load_recipe
+from jaxparse.training.recipe_files import load_recipe
 from jaxparse.training.run import run_recipe
 
 

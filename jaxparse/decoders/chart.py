@@ -131,9 +131,8 @@ def inside(grammar: Grammar, tiling: Tiling, scores: Sides, *, summed: bool) -> 
     def step(run: _Run, chart: Chart) -> Chart:
         def fold(term: Callable, combine: Callable, empty: float) -> Array:
             def block(so_far: Array, splits: Array, _: tuple) -> Array:
-                return combine(
-                    so_far, lax.reduce(term(splits), np.float32(empty), combine, [0])[None]
-                )
+                reduced = lax.reduce(term(splits), np.float32(empty), combine, [0])
+                return combine(so_far, reduced[None])
 
             start = jnp.full_like(tiling.read(chart.values.left, run.own[0]), empty)
             return run.over_splits(chart.values, block, start)
@@ -142,6 +141,7 @@ def inside(grammar: Grammar, tiling: Tiling, scores: Sides, *, summed: bool) -> 
         if chart.best is None or chart.total is None:
             return Chart(_add(tiling, chart.values, run.own, best), None, None)
         base = finite(best)
+        # A lambda, unlike `lax.add`, keeps the sum fused with its terms on a CPU.
         total = nonzero(fold(lambda splits: jnp.exp(splits - base), lambda a, b: a + b, 0.0))
         return Chart(
             _add(tiling, chart.values, run.own, best + jnp.log(total)),

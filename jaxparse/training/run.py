@@ -23,7 +23,8 @@ from jaxparse.syntax import Sentence
 from jaxparse.training.annotation import annotate
 from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder
 from jaxparse.training.loop import Trainer
-from jaxparse.training.recipe import Recipe, load_recipe, stages_of
+from jaxparse.training.recipe import Recipe, dotted
+from jaxparse.training.recipe_files import load_recipe, stages_of
 from jaxparse.training.selection import select
 
 log = logging.getLogger(__name__)
@@ -114,10 +115,13 @@ def _digest(params: Params) -> str:
 def _continued(recipe: Recipe, start: BaseParser) -> tuple[Family, Params]:
     """A saved model's vocabularies and weights, under the recipe's settings."""
     if isinstance(start, Parser) and start.family.name == recipe.family:
-        stored = start.family.to_json() | {"config": asdict(recipe.model)}
-        family = start.family.from_json(stored, recipe.precision)
+        stored = start.family.to_json()
+        family = start.family.from_json(stored | {"config": asdict(recipe.model)}, recipe.precision)
+        then, now = (
+            dotted(s["config"]).get("encoder.pretrained") for s in (stored, family.to_json())
+        )
         wanted = jax.eval_shape(family.init, jax.random.key(0))
-        if jax.tree.map(jnp.shape, wanted) == jax.tree.map(jnp.shape, start.params):
+        if then == now and jax.tree.map(jnp.shape, wanted) == jax.tree.map(jnp.shape, start.params):
             return family, start.params
     raise JaxparseError(
         f"{recipe.start_from}: its weights do not fit this recipe's model; start_from needs the "

@@ -25,7 +25,7 @@ _UNUSED = len(SLOTS)
 
 
 class Runs(NamedTuple):
-    """Test sentences, each as runs of its sentence's row of `Splicer.pieces`."""
+    """Test sentences, each as runs of its sentence's table of pieces."""
 
     sentence: Int[Array, "*test"]
     start: Int[Array, "*test run"]
@@ -44,10 +44,10 @@ class Splicer:
         # Each template as numbers: the slots, nothing, then the literal words.
         names, most = [*SLOTS, None, *literals], max(map(len, templates))
         self._items = np.stack([pad([*map(names.index, t)], most, _UNUSED) for t in templates])
+        # A test has at most this many copies of a word, and this many pieces of its own.
         self._repeats = max(items.count(slot) for items in templates for slot in SLOTS)
-        self._added = int(
-            np.pad(self._literals["sizes"], (_UNUSED + 1, 0))[self._items].sum(1).max()
-        )
+        item_sizes = np.pad(self._literals["sizes"], (_UNUSED + 1, 0))
+        self._added = int(item_sizes[self._items].sum(1).max())
 
     def _table(self, words: list[str], most: int) -> Example:
         """Each word's pieces, and the ones it has when it opens a sentence."""
@@ -129,33 +129,27 @@ class Splicer:
         inner = batch["pieces"].shape[1] + len(self._literals["pieces"])
         opening_size = self._joined(batch, "opening_sizes")[row, first] * opens.any(1)
         one = jnp.ones_like(row)
-        return Runs(
-            row,
-            jnp.column_stack(
-                [inner * one, inner + 2 + first * MAX_WORD_PIECES, begins, inner + one]
-            ),
-            jnp.column_stack([one, opening_size, ends - begins, one]),
-        )
+        starts = [inner * one, inner + 2 + first * MAX_WORD_PIECES, begins, inner + one]
+        sizes = [one, opening_size, ends - begins, one]
+        return Runs(row, jnp.column_stack(starts), jnp.column_stack(sizes))
+
+    def _piece_table(self, batch: Batch) -> Array:
+        """For each sentence: its pieces, the literals', START and STOP, then every opening."""
+        joined, own = self._joined(batch, "pieces"), batch["sizes"].sum(1, keepdims=True)
+        rows, places = len(joined), jnp.arange(joined.shape[1])
+        # The literals' pieces follow the sentence's directly, as their sizes do.
+        sources = jnp.where(places < own, places, places - own + batch["pieces"].shape[1])
+        inner = jnp.take_along_axis(joined, sources, 1, mode="clip")
+        specials = jnp.broadcast_to(jnp.array([self.subwords.start, self.subwords.stop]), (rows, 2))
+        openings = self._joined(batch, "openings").reshape(rows, -1)
+        return jnp.concat([inner, specials, openings], axis=1)
 
     def pieces(self, batch: Batch, runs: Runs, test: Array, position: Array) -> Array:
         """The piece at each given position of each given test among `runs`."""
-        rows, places = (
-            len(batch["length"]),
-            jnp.arange(batch["pieces"].shape[1] + len(self._literals["pieces"])),
-        )
-        own = batch["sizes"].sum(1, keepdims=True)
-        # The literals' pieces follow the sentence's directly, as their sizes do.
-        sources = jnp.where(places < own, places, places - own + batch["pieces"].shape[1])
-        inner = jnp.take_along_axis(self._joined(batch, "pieces"), sources, 1, mode="clip")
-        specials = jnp.broadcast_to(jnp.array([self.subwords.start, self.subwords.stop]), (rows, 2))
-        table = jnp.concat(
-            [inner, specials, self._joined(batch, "openings").reshape(rows, -1)], axis=1
-        )
-
         edges = _edges(runs.size)[test]
         within = (edges[:, :-1] <= position[:, None]) & (position[:, None] < edges[:, 1:])
         place = position + jnp.where(within, runs.start[test] - edges[:, :-1], 0).sum(1)
-        return table.at[runs.sentence[test], place].get(mode="clip")
+        return self._piece_table(batch).at[runs.sentence[test], place].get(mode="clip")
 
     def _joined(self, batch: Batch, name: str) -> Array:
         literals = self._literals[name]
