@@ -41,7 +41,7 @@ class Bar:
         if now - before.time < 0.2 and before.time - self._marks[-1].time < 1:
             return
         self._marks.append(before)
-        while len(self._marks) > 2 and now - self._marks[0].time > _SECONDS_AVERAGED:
+        while len(self._marks) > 2 and before.time - self._marks[1].time > _SECONDS_AVERAGED:
             self._marks.popleft()
         self._progress.update(self._task, completed=self._latest.done, status=self._status())
         if self._progress.disable and before.words and now - self._logged > _SECONDS_BETWEEN_LINES:

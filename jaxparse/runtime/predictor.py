@@ -16,6 +16,7 @@ from jaxparse.data.sources import strings
 from jaxparse.errors import JaxparseError, require_positive
 from jaxparse.io.lines import PathLike
 from jaxparse.parsers.interface import Family, Params
+from jaxparse.runtime.allocator import Trimmer
 from jaxparse.runtime.mesh import data_parallel
 from jaxparse.runtime.saved import save_model
 from jaxparse.syntax import Sentence
@@ -106,7 +107,7 @@ class Parser(BaseParser):
     def __init__(self, family: Family, params: Params, max_length: int | None = None) -> None:
         super().__init__(family.max_length if max_length is None else max_length)
         self.family = family
-        self._placement = data_parallel()
+        self._placement, self._trim = data_parallel(), Trimmer()
         self._predict = jax.jit(family.predict)
         self.params = params
 
@@ -152,6 +153,7 @@ class Parser(BaseParser):
             for index in range(len(examples)):
                 if index not in ready:
                     members, arrays = next(results)
+                    self._trim()
                     for row, member in enumerate(members.tolist()):
                         ready[member] = {name: array[row] for name, array in arrays.items()}
                 yield ready.pop(index)

@@ -16,6 +16,7 @@ from jaxparse.data.batching import Batcher, coarsen
 from jaxparse.draw.progress import progress_bar
 from jaxparse.errors import JaxparseError
 from jaxparse.parsers.interface import Batch, Family, Loss, Params
+from jaxparse.runtime.allocator import Trimmer
 from jaxparse.runtime.checkpoints import Checkpoints
 from jaxparse.runtime.mesh import data_parallel
 from jaxparse.runtime.predictor import Parser
@@ -130,7 +131,7 @@ class Trainer:
             *(self.placement.devices, jax.default_backend(), self.family.dtype),
         )
         batches = batcher.shuffled(recipe.seed, step)
-        batch = next(batches)
+        batch, trim = next(batches), Trimmer()
         with progress_bar("training", steps, step) as bar:
             while step < steps and not self._stalled_out():
                 rate = rate_factor(recipe.optimiser, step, steps, self.history.halvings)
@@ -139,6 +140,7 @@ class Trainer:
                 batch = next(batches)  # Built while the device works.
                 self._add(jax.device_get(loss), step)
                 bar.advance(1, words)
+                trim()
 
                 scores = self._evaluate() if step % recipe.eval_every == 0 or step == steps else {}
                 last = step == steps or self._stalled_out()
