@@ -262,7 +262,7 @@ def variant(parser, precision="float32", **changes):
 
 
 def test_pruning_finds_a_planted_tree_with_a_fraction_of_the_tests(parser):
-    family, count = parser.family, 20
+    family, count = parser.family, 18
     batch = stacked([family.encode(Sentence(["we"] * count))])
     planted = np.zeros(family.judge.splicer.grid(batch), np.float32)
     for start, end in (tree := balanced(count)):

@@ -53,8 +53,9 @@ def label_scores(scores: Float[Array, "..."], spans: Int[Array, "..."]) -> Array
     """`[*batch, ..., span, label]`: the scores of the given spans. Padding reads span (0, 0)."""
     *batch, size, _, labels = scores.shape
     start, end = jnp.moveaxis(jnp.clip(spans, 0, size - 1), -1, 0)
-    cells = (start * size + end).reshape(*batch, math.prod(spans.shape[len(batch) : -1]), 1)
-    found = jnp.take_along_axis(scores.reshape(*batch, size * size, labels), cells, -2, mode="clip")
+    cells = (start * size + end).reshape(*batch, math.prod(spans.shape[len(batch) : -1]))
+    table = scores.reshape(*batch, size * size, labels)
+    found = jnp.take_along_axis(table, cells[..., None], -2, mode="clip")
     return found.reshape(*spans.shape[:-1], labels)
 
 
