@@ -26,10 +26,20 @@ def _build() -> argparse.ArgumentParser:
         "--input",
         choices=INPUT_FORMATS,
         help="running text, a sentence a line, a tokenised sentence a line, or a treebank "
-        "(default: trees for .mrg, .psd, .ptb, .tree and .trees files, else raw)",
+        "(default: conllu for .conllu, .conllx and .conll files; trees for .mrg, .psd, .ptb, "
+        ".tree and .trees; else raw)",
     )
     parse.add_argument(
-        "--output", choices=OUTPUT_FORMATS, help="default: drawn on a terminal, else brackets"
+        "--output",
+        choices=OUTPUT_FORMATS,
+        help="default: drawn on a terminal, else brackets, or conllu for a dependency parser; "
+        "trace shows a transition parser's steps",
+    )
+    parse.add_argument(
+        "--retag", action="store_true", help="replace a treebank's tags with predicted ones"
+    )
+    parse.add_argument(
+        "--decoder", choices=["mst", "eisner"], help="for a graph-based parser, if not its own"
     )
     parse.add_argument(
         "--max_length", type=int, help="the most words a sentence, if not the model's"
@@ -72,7 +82,11 @@ def _build() -> argparse.ArgumentParser:
     evaluate = command("evaluate", "score predicted trees against gold ones")
     evaluate.add_argument("gold")
     evaluate.add_argument("pred")
-    evaluate.add_argument("--metric", choices=["evalb", "unlabelled"], default="evalb")
+    evaluate.add_argument(
+        "--metric",
+        choices=["evalb", "unlabelled", "ud", "ptb-sd"],
+        help="default: evalb for bracketed files, ud for CoNLL ones",
+    )
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
     evaluate.add_argument("--params", metavar="PRM", help="EVALB settings (default: COLLINS.prm)")
     evaluate.add_argument(
@@ -94,6 +108,10 @@ def _build() -> argparse.ArgumentParser:
         )
     for reader in (parse, draw, evaluate):
         reader.add_argument("--skip_bad", action="store_true", help="leave out malformed trees")
+    for reader in (evaluate, check):
+        reader.add_argument(
+            "--several_roots", action="store_true", help="allow them in dependency trees"
+        )
     return parser
 
 

@@ -22,6 +22,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise JaxparseError(f"{arguments.file}: has no sentence {arguments.sentence}")
     models = arguments.model or ([] if sentence.tree else ["en"])
     parses = {model: next(jaxparse.load(model).stream([sentence])) for model in models}
+    if any(parse.heads for parse in parses.values()) or (sentence.heads and not arguments.model):
+        raise JaxparseError(
+            "pictures show constituency trees only; `parse --output drawn` draws dependencies"
+        )
     picture = draw_comparison(parses, sentence if sentence.tree else None)
     Path(arguments.out).write_text(picture, encoding="utf-8")
     return int(not all(parse.tree for parse in parses.values()))

@@ -6,25 +6,25 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
 from jaxparse.cli.compile_cache import enable_compile_cache
 from jaxparse.data.sources import read_sentences
 from jaxparse.draw.progress import progress_bar
-from jaxparse.draw.terminal import draw_tree, printable
+from jaxparse.draw.terminal import draw_sentence, draw_transitions, printable
+from jaxparse.errors import JaxparseError
 from jaxparse.io import formats
+from jaxparse.io.conll import to_conllu
 from jaxparse.io.lines import decode_lines, read_lines
 from jaxparse.io.treebank import TreebankReader
+from jaxparse.parsers.arc_standard import ArcStandardParser
 from jaxparse.runtime.allocator import keep_freed_memory
 from jaxparse.runtime.loading import load
+from jaxparse.runtime.predictor import BaseParser
 from jaxparse.syntax import Sentence
 
 log = logging.getLogger(__name__)
-
-_WRITERS: dict[str, Callable[[Sentence], str]] = {
-    "brackets": formats.to_brackets,
-    "json": formats.to_json,
-    "drawn": lambda sentence: f"{draw_tree(sentence.tree)}\n" if sentence.tree else "",
-}
 
 
 def _source(arguments: argparse.Namespace) -> tuple[Iterable[str], str]:
@@ -42,21 +42,54 @@ def _sentences(arguments: argparse.Namespace) -> Iterator[Sentence]:
     return read_sentences(lines, kind, reader)
 
 
+def _writer(
+    arguments: argparse.Namespace, parser: BaseParser, on_terminal: bool
+) -> Callable[[Sentence, int], str]:
+    """From a result and its number to its lines, in a format that the parser can fill."""
+    own = "conllu" if parser.structure == "dependency" else "brackets"
+    name = arguments.output or ("drawn" if on_terminal else own)
+    if name in ("brackets", "conllu") and name != own:
+        raise JaxparseError(
+            f"{arguments.model} gives {parser.structure} trees, which --output {name} cannot "
+            f"hold; use {own} or json"
+        )
+    if name == "trace" and not isinstance(getattr(parser, "family", None), ArcStandardParser):
+        raise JaxparseError(f"{arguments.model} is no transition parser, so it has no trace")
+    writers: dict[str, Callable[[Sentence, int], str]] = {
+        "brackets": lambda sentence, _: formats.to_brackets(sentence) + "\n",
+        "conllu": partial(to_conllu, retag=arguments.retag),
+        "json": lambda sentence, _: formats.to_json(sentence) + "\n",
+        "drawn": lambda sentence, _: _paragraph(draw_sentence(sentence)),
+        "trace": lambda sentence, _: _paragraph(draw_transitions(sentence)),
+    }
+    return writers[name]
+
+
+def _paragraph(text: str) -> str:
+    return text + "\n\n" if text else "\n"
+
+
 def run(arguments: argparse.Namespace) -> int:
     keep_freed_memory()
     enable_compile_cache()
-    settings = {} if arguments.pruned is None else {"pruned": arguments.pruned}
+    settings = {"pruned": arguments.pruned, "decoder": arguments.decoder}
     parser = load(
-        arguments.model, precision=arguments.precision, max_length=arguments.max_length, **settings
+        arguments.model,
+        precision=arguments.precision,
+        max_length=arguments.max_length,
+        **{name: value for name, value in settings.items() if value is not None},
     )
     on_terminal = sys.stdout.isatty()
-    write = _WRITERS[arguments.output or ("drawn" if on_terminal else "brackets")]
+    write, sentences = _writer(arguments, parser, on_terminal), _sentences(arguments)
+    if arguments.retag:
+        sentences = (replace(sentence, tags=None) for sentence in sentences)
     unparsed = 0
     with progress_bar("parsing", show=not on_terminal) as bar:
-        for sentence in parser.stream(_sentences(arguments)):
-            print(printable(write(sentence)) if on_terminal else write(sentence))
+        for number, sentence in enumerate(parser.stream(sentences), 1):
+            text = write(sentence, number)
+            sys.stdout.write(printable(text) if on_terminal else text)
             bar.advance(1, len(sentence.words))
-            unparsed += len(sentence.words) > parser.max_length
+            unparsed += bool(sentence.words) and not (sentence.tree or sentence.heads)
     if unparsed:
         log.error("%d sentence(s) were too long and have no tree in the output", unparsed)
     return int(unparsed > 0)

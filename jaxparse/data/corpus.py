@@ -8,14 +8,19 @@ from typing import TypeAlias
 import datasets
 
 from jaxparse.errors import JaxparseError
-from jaxparse.io.lines import PathLike
-from jaxparse.io.treebank import TreebankReader, read_treebank
+from jaxparse.io.lines import PathLike, read_lines
+from jaxparse.io.treebank import TreebankReader
 from jaxparse.syntax import Sentence, Span, Tree
 from jaxparse.syntax.normalisation import Normalisation, NormalisationName, normalise
 
 Source: TypeAlias = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str | list[str]]
 
 _COLUMNS = ("words", "tags", "starts", "ends", "labels", "origin")
+
+
+def name_of(source: Source) -> str:
+    """What messages call a source."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the given data"
 
 
 def load_corpus(
@@ -32,14 +37,13 @@ def load_corpus(
         normalisation: A named setting or your own.
         skip_bad: Whether to leave out malformed trees, with a warning, instead of raising.
     """
+    reader = TreebankReader(name_of(source), normalisation, skip_bad)
     if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        found = read_treebank(source, normalisation=normalisation, skip_bad=skip_bad)
+        found = list(reader.sentences(reader.lines_of("constituency", read_lines(source))))
     else:
-        name = "the given data"
-        found = list(_from_items(_items(source), TreebankReader(name, normalisation, skip_bad)))
+        found = list(_from_items(_items(source), reader))
     if not found:
-        raise JaxparseError(f"{name}: holds no sentences")
+        raise JaxparseError(f"{reader.name}: holds no sentences")
     rows = [
         (tree.words, tree.tags, *zip(*tree.spans, strict=True), sentence.origin)
         for sentence in found
@@ -92,5 +96,8 @@ def sentences(corpus: datasets.Dataset) -> list[Sentence]:
 
 def fingerprint(found: Iterable[Sentence]) -> str:
     """A hash of the sentences' content, whatever file they came from."""
-    lines = (str(sentence.tree or sentence.words) for sentence in found)
+    lines = (
+        str(s.tree or ((s.words, s.tags, s.heads, s.relations) if s.heads else s.words))
+        for s in found
+    )
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()

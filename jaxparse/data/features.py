@@ -1,10 +1,12 @@
 """Sentences to the padded arrays that `nn.encoder.Encoder` reads."""
 
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -44,6 +46,32 @@ def _shape(word: str) -> int:
     return 1 if word[0].isupper() else 2 if word[0].isalpha() else 3
 
 
+def _affixes(word: str) -> list[str]:
+    """Its lower-case form, prefixes and suffixes, and its pattern of letters and digits."""
+    lower = word.lower()
+    kinds = (
+        "X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word
+    )
+    return [
+        f"={lower}",
+        *(f"<{size}{lower[:size]}" for size in (1, 2, 3)),
+        *(f">{size}{lower[-size:]}" for size in (1, 2, 3, 4)),
+        "~" + "".join(kind for kind, _ in groupby(kinds))[:5],
+    ]
+
+
+def _shared(parts: Iterable[str]) -> Vocabulary[str]:
+    """The parts that occur more than once. The others are left to train the unknown part."""
+    counts = Counter({part: count for part, count in Counter(parts).items() if count > 1})
+    return Vocabulary.from_counts(counts, _RESERVED)
+
+
+def _by_word(numbers: Callable[[str], list[int]]) -> Callable[[list[str]], np.ndarray]:
+    """Turns a function from a word to a row of numbers into a cached one over sentences."""
+    row = lru_cache(maxsize=200_000)(lambda word: array("i", numbers(word)).tobytes())
+    return lambda words: np.frombuffer(b"".join(map(row, words)), np.int32).reshape(len(words), -1)
+
+
 @dataclass(frozen=True)
 class Features:
     """The inputs that a model reads, each None if it does not.
@@ -53,31 +81,31 @@ class Features:
         tags: Training tags.
         chars: Training characters.
         subwords: A pretrained encoder's tokenizer.
+        affixes: The prefixes, suffixes and shapes of training words.
     """
 
     word_counts: Counter[str] | None = None
     tags: Vocabulary[str] | None = None
     chars: Vocabulary[str] | None = None
     subwords: Subwords | None = None
+    affixes: Vocabulary[str] | None = None
 
     @classmethod
     def fit(
         cls, sentences: Iterable[Sentence], inputs: Iterable[str], subwords: Subwords | None
     ) -> Self:
-        """Collects the vocabularies of the named inputs: "words", "tags" or "chars"."""
+        """Collects the vocabularies of the named inputs: words, tags, chars or affixes."""
         words: Counter[str] = Counter()
         tags: Counter[str] = Counter()
         for sentence in sentences:
             words.update(map(plain_form, sentence.words))
             tags.update(sentence.tags or ())
-        chars = Counter(char for word in words for char in word)
-        # Characters of one word only are left to train the unknown character.
-        chars = Counter({char: count for char, count in chars.items() if count > 1})
         return cls(
             words if "words" in inputs else None,
             Vocabulary.from_counts(tags, _RESERVED) if "tags" in inputs else None,
-            Vocabulary.from_counts(chars, _RESERVED) if "chars" in inputs else None,
+            _shared("".join(words)) if "chars" in inputs else None,
             subwords,
+            _shared(a for word in words for a in _affixes(word)) if "affixes" in inputs else None,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -85,6 +113,7 @@ class Features:
             "word_counts": self.word_counts and self.word_counts.most_common(),
             "tags": self.tags and self.tags.items,
             "chars": self.chars and self.chars.items,
+            "affixes": self.affixes and self.affixes.items,
         }
 
     @classmethod
@@ -94,15 +123,32 @@ class Features:
             stored["tags"] and Vocabulary(stored["tags"]),
             stored["chars"] and Vocabulary(stored["chars"]),
             subwords,
+            Vocabulary(stored["affixes"]) if stored.get("affixes") else None,
         )
 
     @cached_property
     def words(self) -> Vocabulary[str]:
         return Vocabulary.from_counts(self.word_counts or Counter(), _RESERVED)
 
+    @cached_property
+    def _spellings(self) -> Callable[[list[str]], np.ndarray]:
+        def spell(word: str) -> list[int]:
+            symbols = [_START, *([word] if word in _RESERVED else word), _STOP]
+            del symbols[WORD_CHARS // 2 : -WORD_CHARS // 2]
+            return chars.numbers(symbols) + [-1] * (WORD_CHARS - len(symbols))
+
+        chars = self.chars or Vocabulary(())
+        return _by_word(spell)
+
+    @cached_property
+    def _affix_rows(self) -> Callable[[list[str]], np.ndarray]:
+        affixes = self.affixes or Vocabulary(())
+        return _by_word(lambda word: affixes.numbers(_affixes(word)))
+
     def sizes(self) -> dict[str, int]:
         """The size of each vocabulary in use."""
         used = {"words": self.word_counts and self.words, "tags": self.tags, "chars": self.chars}
+        used["affixes"] = self.affixes
         return {name: len(vocabulary) for name, vocabulary in used.items() if vocabulary}
 
     def encode(self, sentence: Sentence) -> Example:
@@ -134,9 +180,7 @@ class Features:
                 )
             example["tags"] = pad(self.tags.numbers([_START, *sentence.tags, _STOP]), size)
         if self.chars:
-            example["chars"] = spelled = np.full((size, WORD_CHARS), -1, np.int32)
-            for row, letters in zip(spelled, [[_START], *map(list, forms), [_STOP]], strict=False):
-                symbols = [_START, *letters, _STOP]
-                del symbols[WORD_CHARS // 2 : -WORD_CHARS // 2]
-                row[: len(symbols)] = self.chars.numbers(symbols)
+            example["chars"] = pad(self._spellings(tokens), size, -1)
+        if self.affixes:
+            example["affixes"] = pad(self._affix_rows(tokens), size)
         return example

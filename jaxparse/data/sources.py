@@ -21,6 +21,8 @@ def read_sentences(lines: Iterable[str], kind: str, reader: TreebankReader) -> I
     """Reads one of `formats.INPUT_FORMATS`. `reader` names the source, and reads any trees."""
     if kind == "trees":
         return reader.sentences(lines)
+    if kind == "conllu":
+        return reader.conll_sentences(lines, gold=False)
     if kind == "raw":
         return split_text(lines, reader.name)
     split = formats.split_tokens if kind == "tokens" else split_words
@@ -34,12 +36,10 @@ def read_text(source: Any, kind: str | None, reader: TreebankReader) -> Iterator
     """The sentences of a file, a dataset, or a list of strings, word lists, trees or sentences.
 
     Args:
-        kind: The format of the file or the strings. By default they are trees if the file's
-            name or the first string says so, and otherwise a sentence each.
+        kind: The format of the file or the strings. By default they are a treebank if the
+            file's name or the first string says so, and otherwise a sentence each.
     """
     if isinstance(source, str | os.PathLike):
-        if re.search(r"\.conll[ux]?(\.gz)?$", reader.name.lower()):
-            raise JaxparseError(f"{source}: CoNLL files cannot be read; give a sentence a line")
         items: Iterable = read_lines(source)
     elif columns := getattr(source, "column_names", None):
         known = [name for name in ("tree", "words", "text") if name in columns]
@@ -52,8 +52,10 @@ def read_text(source: Any, kind: str | None, reader: TreebankReader) -> Iterator
     opening = next((item for item in first if item), "")
     del first  # Or it would hold on to every line.
     if isinstance(opening, str):
-        is_treebank = formats.default_input_format(reader.name) == "trees" or _TREE.match(opening)
-        yield from read_sentences(rest, kind or ("trees" if is_treebank else "lines"), reader)
+        default = formats.default_input_format(reader.name)
+        if default == "raw":
+            default = "trees" if _TREE.match(opening) else "lines"
+        yield from read_sentences(rest, kind or default, reader)
         return
     for number, item in enumerate(rest, 1):
         sentence = Sentence.from_tree(item) if isinstance(item, Tree) else item

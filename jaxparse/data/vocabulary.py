@@ -24,3 +24,6 @@ class Vocabulary(Generic[Item]):
 
     def numbers(self, items: Iterable[Item]) -> list[int]:
         return [self._numbers.get(item, 0) for item in items]
+
+    def lookup(self, numbers: Iterable[int]) -> list[Item]:
+        return [self.items[number] for number in numbers]

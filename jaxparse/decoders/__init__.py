@@ -38,10 +38,22 @@ from jaxparse.decoders.projective import (
     eisner_mbr,
     eisner_sample,
 )
+from jaxparse.decoders.transitions import (
+    Configuration,
+    Derivation,
+    View,
+    arc_standard,
+    arc_standard_oracle,
+)
 
 __all__ = [
     "ArcTree",
+    "Configuration",
+    "Derivation",
     "SpanTree",
+    "View",
+    "arc_standard",
+    "arc_standard_oracle",
     "cyk",
     "cyk_entropy",
     "cyk_k_best",

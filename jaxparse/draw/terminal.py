@@ -2,10 +2,13 @@
 
 import re
 
-from jaxparse.syntax import Span, Tree
+from jaxparse.syntax import Sentence, Span, Tree
 
 # Control characters and bidirectional overrides, which would act on a terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# The box-drawing character for each set of lines that meet: 1 up, 2 down, 4 left, 8 right.
+_JUNCTIONS = " ╵╷│╴┘┐┤╶└┌├─┴┬┼"
+_SHOWN = 5  # Words of a long stack or buffer.
 
 
 def printable(text: str) -> str:
@@ -35,3 +38,50 @@ def draw_tree(tree: Tree) -> str:
         else:
             lines.append(f"{line}{tree.tags[item]} {tree.words[item]}")
     return printable("\n".join(lines))
+
+
+def draw_arcs(sentence: Sentence) -> str:
+    """One word a line, with arrows to it from its head in the margin, then its relation and tag."""
+    heads, relations = sentence.arcs(several_roots=True)
+    arcs = [sorted((word, head - 1)) for word, head in enumerate(heads) if head]
+    rows: list[dict[int, int]] = [{} for _ in heads]  # The lines that meet in each column.
+    depths = [0] * len(heads)  # The outermost column in use below each word.
+    for top, bottom in sorted(arcs, key=lambda arc: arc[1] - arc[0]):
+        column = max(depths[top:bottom]) + 1
+        depths[top:bottom] = [column] * (bottom - top)
+        for row in range(top, bottom + 1):
+            rows[row][column] = rows[row].get(column, 0) | (row > top) | 2 * (row < bottom)
+        for row in (rows[top], rows[bottom]):
+            row[column] |= 8
+            row |= {inner: row.get(inner, 0) | 12 for inner in range(1, column)}
+    width, lines = max(map(len, sentence.words)), []
+    for index, (row, head) in enumerate(zip(rows, heads, strict=True)):
+        margin = "".join(_JUNCTIONS[row.get(column, 0)] for column in range(max(depths), 0, -1))
+        tag = f" {sentence.tags[index]}" if sentence.tags else ""
+        word = sentence.words[index].ljust(min(width, 20))
+        lines.append(f"{margin}{'▸' if head else '●'} {word}  {relations[index]}{tag}")
+    return printable("\n".join(lines))
+
+
+def draw_sentence(sentence: Sentence) -> str:
+    """Whichever tree the sentence has, or nothing."""
+    if sentence.tree:
+        return draw_tree(sentence.tree)
+    return draw_arcs(sentence) if sentence.heads else ""
+
+
+def draw_transitions(sentence: Sentence) -> str:
+    """The stack, the buffer and the action at each step of a transition parser."""
+    if not sentence.actions:
+        return ""
+    stack, buffer, rows = ["ROOT"], sentence.words[::-1], [("stack", "buffer", "action")]
+    for action in sentence.actions:
+        below, beyond = (["…"] * (len(words) > _SHOWN) for words in (stack, buffer))
+        ahead = buffer[-_SHOWN:][::-1]
+        rows.append((" ".join(below + stack[-_SHOWN:]), " ".join(ahead + beyond), action))
+        if action == "SHIFT":
+            stack.append(buffer.pop())
+        else:
+            del stack[-2 if action.startswith("LEFT") else -1]
+    left, middle = (max(len(row[column]) for row in rows) for column in range(2))
+    return printable("\n".join(f"{a:<{left}} │ {b:<{middle}} │ {c}" for a, b, c in rows))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from jaxparse.io.lines import Fault
 from jaxparse.syntax.tree import WRAPPERS, Span, Tree, unescape
 
 # Only ASCII white space separates items: real words hold the other kinds.
@@ -13,13 +14,6 @@ _TOKEN = re.compile(
     rf"|\({_GAP}(?P<label>{_ATOM}|)|(?P<close>\))|(?P<stray>{_ATOM})"
 )
 _WRAPPER = re.compile(r"[ \t]*\([ \t]*(?:TOP|ROOT)?[ \t]*(?:\(|$)")
-
-
-class Fault(NamedTuple):
-    """What is wrong on one line, counting from 1."""
-
-    line: int
-    cause: str
 
 
 class Entry(NamedTuple):

@@ -2,20 +2,49 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import PurePath
 
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.sentence import Structure
 
-INPUT_FORMATS = ("raw", "lines", "tokens", "trees")
-OUTPUT_FORMATS = ("brackets", "json", "drawn")
+INPUT_FORMATS = ("raw", "lines", "tokens", "trees", "conllu")
+OUTPUT_FORMATS = ("brackets", "conllu", "json", "drawn", "trace")
+TREEBANK_FORMATS: dict[Structure, str] = {"constituency": "trees", "dependency": "conllu"}
 
-_TREEBANK_SUFFIXES = (".mrg", ".psd", ".ptb", ".tree", ".trees")
+_SUFFIXES = {
+    **dict.fromkeys((".mrg", ".psd", ".ptb", ".tree", ".trees"), "trees"),
+    **dict.fromkeys((".conllu", ".conllx", ".conll"), "conllu"),
+}
 _TOKEN = re.compile(r"[^ \t]+")
+_CONLL_ROW = re.compile(r"[0-9][-.0-9]*\t")
+
+
+def suffix(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
 
 
 def default_input_format(name: str) -> str:
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
-    return "trees" if suffix in _TREEBANK_SUFFIXES else "raw"
+    return _SUFFIXES.get(suffix(name), "raw")
+
+
+def treebank_structure(name: str, lines: Iterable[str]) -> tuple[Structure | None, Iterator[str]]:
+    """The kind of trees in a treebank, by its first row or else its name, and all its lines."""
+    lines, seen = iter(lines), []
+    for line in lines:
+        seen.append(line)
+        if line.strip() and not line.startswith("#"):
+            break
+    opening, everything = "".join(seen[-1:]).lstrip(), chain(seen, lines)
+    if opening.startswith("("):
+        return "constituency", everything
+    if _CONLL_ROW.match(opening):
+        return "dependency", everything
+    named = default_input_format(name)
+    return next(
+        (kind for kind, form in TREEBANK_FORMATS.items() if form == named), None
+    ), everything
 
 
 def split_tokens(line: str) -> list[str]:
@@ -29,7 +58,7 @@ def to_brackets(sentence: Sentence) -> str:
 
 
 def to_json(sentence: Sentence) -> str:
-    """One line with `words`, `tags`, the bracketed `tree` and its `spans`; null where unknown."""
+    """One line with `words`, `tags`, `tree` and `spans`, null if unknown, and any `heads`."""
     tree = sentence.tree
     fields: dict[str, object] = {
         "words": sentence.words,
@@ -39,4 +68,6 @@ def to_json(sentence: Sentence) -> str:
     }
     if tree and (scores := sentence.span_scores):
         fields["span_scores"] = [round(scores[span[:2]], 4) for span in tree.spans]
+    if sentence.heads:
+        fields |= {"heads": sentence.heads, "relations": sentence.relations}
     return json.dumps(fields, ensure_ascii=False)

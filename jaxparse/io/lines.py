@@ -4,10 +4,18 @@ import gzip
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from jaxparse.errors import JaxparseError
 
 PathLike = str | os.PathLike[str]
+
+
+class Fault(NamedTuple):
+    """What is wrong on one line, counting from 1."""
+
+    line: int
+    cause: str
 
 
 def decode_lines(stream: Iterable[bytes], name: str) -> Iterator[str]:

@@ -5,24 +5,30 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from jaxparse.errors import JaxparseError
-from jaxparse.io import brackets
-from jaxparse.io.lines import PathLike, read_lines
+from jaxparse.io import brackets, conll
+from jaxparse.io.formats import treebank_structure
+from jaxparse.io.lines import Fault, PathLike, read_lines
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.normalisation import Normalisation, NormalisationName, normalise
+from jaxparse.syntax.sentence import Structure
 
 log = logging.getLogger(__name__)
+
+_Entry = TypeVar("_Entry", brackets.Entry, conll.Entry)
 
 
 @dataclass
 class TreebankReader:
-    """Reads one bracketed source and remembers what it left out.
+    """Reads one source, bracketed or CoNLL, and remembers what it left out.
 
     Attributes:
         name: The source's name in messages.
         normalisation: A named setting or your own.
         skip_bad: Whether to go on past malformed trees instead of raising.
+        several_roots: Whether a gold dependency tree may have more than one root.
         malformed: The trees that were skipped.
         wordless: The lines of trees with no word left after normalising.
         dropped: How many leaves normalising removed, by tag.
@@ -31,21 +37,27 @@ class TreebankReader:
     name: str
     normalisation: Normalisation | NormalisationName = "auto"
     skip_bad: bool = False
-    malformed: list[brackets.Entry] = field(default_factory=list, init=False)
+    several_roots: bool = False
+    malformed: list[brackets.Entry | conll.Entry] = field(default_factory=list, init=False)
     wordless: list[int] = field(default_factory=list, init=False)
     dropped: Counter[str] = field(default_factory=Counter, init=False)
 
     def entries(self, lines: Iterable[str]) -> Iterator[brackets.Entry]:
         """Yields the sound trees as stored, and the blank lines."""
-        for entry in brackets.scan(lines):
+        return self._sound(brackets.scan(lines))
+
+    def _sound(self, entries: Iterable[_Entry]) -> Iterator[_Entry]:
+        for entry in entries:
             if not entry.faults:
                 yield entry
             elif self.skip_bad:
                 self.malformed.append(entry)
             else:
+                fault = self.describe(entry.faults[0])
+                allow = "--several_roots (--data.several_roots) allows that; "
                 raise JaxparseError(
-                    f"{self.describe(entry.faults[0])}. `jaxparse check` lists every fault; "
-                    "--skip_bad (in training, --data.skip_bad) leaves such trees out"
+                    f"{fault}. {allow * ('several roots' in fault)}`jaxparse check` lists every "
+                    "fault; --skip_bad (in training, --data.skip_bad) leaves such trees out"
                 )
 
     def all_sentences(self, lines: Iterable[str]) -> Iterator[Sentence]:
@@ -65,7 +77,23 @@ class TreebankReader:
         yield from (sentence for sentence in self.all_sentences(lines) if sentence.words)
         self.warn()
 
-    def describe(self, fault: brackets.Fault) -> str:
+    def conll_sentences(self, lines: Iterable[str], *, gold: bool) -> Iterator[Sentence]:
+        """Yields the sentences of CoNLL lines. Only if `gold` must their heads form trees."""
+        entries = conll.scan(lines, self.name, gold=gold, several_roots=self.several_roots)
+        yield from (entry.sentence for entry in self._sound(entries) if entry.sentence)
+        self.warn()
+
+    def lines_of(self, structure: Structure, lines: Iterable[str]) -> Iterator[str]:
+        """The same lines, unless they plainly hold the other kind of tree."""
+        found, lines = treebank_structure(self.name, lines)
+        if found not in (structure, None):
+            wanted = "CoNLL-U" if structure == "dependency" else "brackets"
+            raise JaxparseError(
+                f"{self.name}: holds {found} trees; expected {structure} trees, in {wanted}"
+            )
+        return lines
+
+    def describe(self, fault: Fault) -> str:
         return f"{self.name}, line {fault.line}: {fault.cause}"
 
     def warn(self) -> None:
@@ -99,11 +127,19 @@ def read_treebank(
     *,
     normalisation: Normalisation | NormalisationName = "auto",
     skip_bad: bool = False,
+    gold: bool = True,
+    several_roots: bool = False,
 ) -> list[Sentence]:
-    """Reads a bracketed file, gzipped or not, as sentences with normalised trees.
+    """Reads a bracketed, CoNLL-U or CoNLL-X file, gzipped or not.
 
-    Trees with no words are left out with a warning. So are malformed ones under `skip_bad`;
-    otherwise the first of them raises `JaxparseError`.
+    Args:
+        normalisation: For bracketed trees. Those left with no words are left out, with a warning.
+        skip_bad: Whether to leave out malformed trees, with a warning, instead of raising.
+        gold: Whether a CoNLL file's heads must form trees. A file that is to be parsed needs none.
+        several_roots: Whether those trees may have more than one root.
     """
-    reader = TreebankReader(os.fspath(path), normalisation, skip_bad)
-    return list(reader.sentences(read_lines(path)))
+    reader = TreebankReader(os.fspath(path), normalisation, skip_bad, several_roots)
+    structure, lines = treebank_structure(reader.name, read_lines(path))
+    if structure == "dependency":
+        return list(reader.conll_sentences(lines, gold=gold))
+    return list(reader.sentences(lines))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxparse.data.features import PIECE_KINDS
-from jaxparse.errors import JaxparseError, require_positive
+from jaxparse.errors import JaxparseError, require_positive, require_rates
 from jaxparse.nn import layers
 from jaxparse.nn.attention import AttentionLayer
 from jaxparse.nn.bert import Bert, BertShape
@@ -25,7 +25,7 @@ class EncoderConfig:
     """The inputs and the layers over them. The sizes default to Kitaev and Klein's.
 
     Attributes:
-        inputs: Which of words, tags and chars to embed. Their vectors are summed.
+        inputs: Which of words, tags, chars and affixes to embed. Their vectors are summed.
         pretrained: A BERT or RoBERTa checkpoint, by hub name or folder, as a further input.
         tune: Which pretrained weights learn: all, the layers without the piece embeddings, or none.
         lora_rank: If above 0, freeze the checkpoint and learn LoRA updates of this rank.
@@ -42,13 +42,14 @@ class EncoderConfig:
         char_dim: The width of character embeddings.
         char_units: Units each way in the character LSTM.
         word_dropout: Dropout on word vectors.
-        feature_dropout: Dropout on tag, character and pretrained vectors.
+        feature_dropout: Dropout on tag, character, affix and pretrained vectors.
         attention_dropout: Dropout on attention weights.
         residual_dropout: Dropout on residual branches, and between LSTM layers.
         relu_dropout: Dropout inside the feed-forward blocks.
+        input_dim: The width of the input vectors under an LSTM, if not `dim`.
     """
 
-    inputs: tuple[Literal["words", "tags", "chars"], ...] = ()
+    inputs: tuple[Literal["words", "tags", "chars", "affixes"], ...] = ()
     pretrained: str | None = None
     tune: Literal["all", "layers", "none"] = "layers"
     lora_rank: int = 0
@@ -69,17 +70,16 @@ class EncoderConfig:
     attention_dropout: float = 0.2
     residual_dropout: float = 0.2
     relu_dropout: float = 0.1
+    input_dim: int | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "dim", "heads", "head_dim", "feed_forward", "positions")
-        require_positive(self, "char_dim", "char_units")
+        require_positive(self, "char_dim", "char_units", "input_dim")
         if not self.inputs and not self.pretrained:
             raise JaxparseError("the encoder needs `inputs`, a `pretrained` checkpoint, or both")
         if self.dim % 4 or self.head_dim % 2 or self.feed_forward % 2:
             raise JaxparseError("dim must be a multiple of 4, and head_dim and feed_forward even")
-        for name, rate in vars(self).items():
-            if name.endswith("dropout") and not 0 <= rate < 0.99:
-                raise JaxparseError(f"{name} must be at least 0 and under 0.99, not {rate}")
+        require_rates(self)
 
     def role(self, path: tuple[str, ...]) -> Role:
         """How the parameter at this path in a model learns."""
@@ -119,14 +119,15 @@ class Encoder(nn.Module):
         config, mask = self.config, jnp.asarray(batch["mask"])
         if self.bert and not config.layers and not config.inputs:
             return layers.dropout(self, self._pretrained(self.bert, batch), config.feature_dropout)
-        states = self._content(batch, config.dim // 2 if config.kind == "factored" else config.dim)
         if config.kind == "lstm":
+            states = self._content(batch, config.input_dim or config.dim)
             for index in range(config.layers):
                 both = BiLSTM(config.dim // 2, self.dtype, name=f"layer_{index}")(states, mask)
-                states = jnp.stack(both, axis=-1).reshape(states.shape)
+                states = jnp.stack(both, axis=-1).reshape(*mask.shape, config.dim)
                 states = layers.dropout(self, states, config.residual_dropout, 1)
             return states
 
+        states = self._content(batch, config.dim // 2 if config.kind == "factored" else config.dim)
         places = jnp.minimum(jnp.arange(mask.shape[1]), config.positions - 1)
         positions = self._embed("positions", config.positions, states.shape[-1], places)
         if config.kind == "factored":
@@ -149,8 +150,7 @@ class Encoder(nn.Module):
         return states
 
     def _embed(self, name: str, size: int, dim: int, numbers: Any) -> Array:
-        # Stored small and scaled up to unit variance, so that Adam's steps move them enough.
-        return nn.Embed(size, dim, name=name)(jnp.asarray(numbers)) * dim**0.5
+        return layers.Embed(size, dim, name=name)(numbers)
 
     def _content(self, batch: Mapping[str, Any], dim: int) -> Array:
         config, vectors = self.config, {}
@@ -165,6 +165,9 @@ class Encoder(nn.Module):
         if "chars" in config.inputs:
             spelling = self._spelling(jnp.asarray(batch["chars"]))
             vectors["chars"] = layers.Dense(dim, self.dtype, name="char_projection")(spelling)
+        if "affixes" in config.inputs:
+            affixes = self._embed("affixes", self.sizes["affixes"], dim, batch["affixes"])
+            vectors["affixes"] = affixes.sum(-2) * affixes.shape[-2] ** -0.5
         if self.bert:
             pretrained = self._pretrained(self.bert, batch)
             vectors["pretrained"] = layers.Dense(dim, self.dtype, name="projection")(pretrained)

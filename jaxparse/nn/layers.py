@@ -96,6 +96,19 @@ class Dense(nn.Module):
         return outputs
 
 
+class Embed(nn.Module):
+    """Embeddings, stored small and scaled up to unit variance so that Adam moves them enough."""
+
+    size: int
+    dim: int
+
+    @nn.compact
+    def __call__(self, numbers: ArrayLike) -> Array:
+        init = nn.initializers.variance_scaling(1.0, "fan_in", "normal", out_axis=0)
+        table = self.param("embedding", init, (self.size, self.dim))
+        return jnp.take(table, jnp.asarray(numbers), axis=0, mode="clip") * self.dim**0.5
+
+
 def _to_int8(values: Array, axis: int) -> tuple[Array, Array]:
     """Rounds to multiples of one step for each vector along `axis`."""
     step = jnp.maximum(jnp.abs(values).max(axis, keepdims=True), 1e-12) / 127

@@ -1,4 +1,4 @@
-"""Scores for spans, from the vectors on either side of their fenceposts."""
+"""Scores for spans, from the vectors beside their fenceposts, and for arcs."""
 
 from collections.abc import Callable
 
@@ -84,10 +84,35 @@ class Biaffine(nn.Module):
 
     hidden: int
     dtype: str = "float32"
+    dropout: float = 0.0
 
     @nn.compact
     def __call__(self, vectors: Float[Array, "batch item dim"]) -> Float[Array, "batch item item"]:
-        sides = layers.Dense(2 * self.hidden, self.dtype, name="sides")(vectors)
-        left, right = jnp.split(nn.leaky_relu(sides, 0.1), 2, axis=-1)
+        left, right = _two_sides(self, vectors)
         left = layers.Dense(self.hidden, self.dtype, name="bilinear")(left)
         return jnp.einsum("bid,bjd->bij", left * self.hidden**-0.5, right)
+
+
+class RelationScorer(nn.Module):
+    """Scores each label of a word's arc as `[dependent ; 1] U_label [head ; 1]`."""
+
+    labels: int
+    hidden: int
+    dtype: str = "float32"
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(
+        self, vectors: Float[Array, "batch node dim"], heads: Int[Array, "batch n"]
+    ) -> Float[Array, "batch n label"]:
+        """Labels only the given arcs. `vectors` begin with ROOT's."""
+        own, above = _two_sides(self, vectors)
+        own, above = own[:, 1:], jax.vmap(lambda row, heads: row[heads])(above, heads)
+        above = jnp.concat([above * self.hidden**-0.5, jnp.ones_like(above[..., :1])], axis=-1)
+        forms = layers.Dense(self.labels * above.shape[-1], self.dtype, name="bilinear")(own)
+        return (forms.reshape(*heads.shape, self.labels, -1) * above[:, :, None]).sum(-1)
+
+
+def _two_sides(scorer: Biaffine | RelationScorer, vectors: Array) -> list[Array]:
+    sides = layers.Dense(2 * scorer.hidden, scorer.dtype, name="sides")(vectors)
+    return jnp.split(layers.dropout(scorer, nn.leaky_relu(sides, 0.1), scorer.dropout, 1), 2, -1)

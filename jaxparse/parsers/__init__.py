@@ -1,13 +1,19 @@
 """Parser families, and their registry. A new family is one folder and one line here."""
 
 from jaxparse.errors import JaxparseError
+from jaxparse.parsers.arc_standard import ArcStandardParser
+from jaxparse.parsers.biaffine import BiaffineParser
 from jaxparse.parsers.chart import ChartParser
 from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Family
+from jaxparse.parsers.linear import LinearParser
 
 FAMILIES: dict[str, type[Family]] = {
     ChartParser.name: ChartParser,
     TestsParser.name: TestsParser,
+    BiaffineParser.name: BiaffineParser,
+    ArcStandardParser.name: ArcStandardParser,
+    LinearParser.name: LinearParser,
 }
 
 

@@ -12,6 +12,7 @@ from jaxparse.data.batching import Example
 from jaxparse.nn.encoder import Role
 from jaxparse.nn.layers import Precision
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.sentence import Structure
 
 Params = dict[str, Any]
 Batch = Mapping[str, Any]
@@ -19,11 +20,15 @@ Batch = Mapping[str, Any]
 
 
 class Loss(NamedTuple):
-    """Sums over a batch. Whoever joins batches or shards adds them up, then divides by `count`."""
+    """Sums over a batch. Whoever joins batches or shards adds them up, then divides by `count`.
+
+    `assigned` holds new values for any frozen weights that learn by a rule of the objective's own.
+    """
 
     total: Array
     count: Array  # type: ignore[assignment]
     metrics: dict[str, Array]
+    assigned: Params | None = None
 
 
 class Objective(NamedTuple):
@@ -49,8 +54,10 @@ class Family(ABC):
         name: The family's name in recipes and saved models.
         config_type: The frozen dataclass of its settings.
         max_length: The most words in a sentence that it parses by default.
+        structure: The kind of tree that it gives.
         supervised: Whether it learns from trees. If not, it trains on words alone, and dev
             figures are only logged: they pick no model and steer no schedule.
+        cpu_batch: The cost of a batch that it parses on a CPU. Larger ones slow a short call.
         dtype: The dtype of its matrix products.
         objectives: The ways to train it, by name.
     """
@@ -58,7 +65,9 @@ class Family(ABC):
     name: ClassVar[str]
     config_type: ClassVar[type]
     max_length: ClassVar[int]
+    structure: ClassVar[Structure] = "constituency"
     supervised: ClassVar[bool] = True
+    cpu_batch: ClassVar[int] = 256
     dtype: str
     objectives: Mapping[str, Objective]
 

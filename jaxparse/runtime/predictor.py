@@ -20,14 +20,15 @@ from jaxparse.runtime.allocator import Trimmer
 from jaxparse.runtime.mesh import data_parallel
 from jaxparse.runtime.saved import save_model
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.sentence import Structure
 from jaxparse.text.splitting import split_text
 
 log = logging.getLogger(__name__)
 
 # Input is read, sorted by length and parsed in runs of this many words.
 _RUN_WORDS = 100_000
-# The cost of a batch on each device. On a CPU larger ones gain little, and slow a short call.
-_CPU_BATCH, _ACCELERATOR_BATCH = 256, 8192
+# The cost of a batch on each GPU or TPU.
+_ACCELERATOR_BATCH = 8192
 
 
 class BaseParser(ABC):
@@ -35,7 +36,10 @@ class BaseParser(ABC):
 
     Attributes:
         max_length: Longer sentences are returned unparsed, with a warning that names them.
+        structure: The kind of tree that it gives: "constituency" or "dependency".
     """
+
+    structure: Structure = "constituency"
 
     def __init__(self, max_length: int) -> None:
         self.max_length = max_length
@@ -106,7 +110,7 @@ class Parser(BaseParser):
 
     def __init__(self, family: Family, params: Params, max_length: int | None = None) -> None:
         super().__init__(family.max_length if max_length is None else max_length)
-        self.family = family
+        self.family, self.structure = family, family.structure
         self._placement, self._trim = data_parallel(), Trimmer()
         self._predict = jax.jit(family.predict)
         self.params = params
@@ -134,7 +138,7 @@ class Parser(BaseParser):
     def _rows(self, function: Callable, examples: list[Example]) -> Generator[Example, None, None]:
         """Runs `function(weights, batch)`, and yields each example's row as soon as it is due."""
         placement = self._placement
-        budget = _CPU_BATCH if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH
+        budget = self.family.cpu_batch if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH
         # Rounding varies with the shape of a batch. With every batch filled up, a sentence
         # alone decides the program that parses it, and so its tree.
         devices = placement.devices

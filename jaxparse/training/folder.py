@@ -8,11 +8,15 @@ from jaxparse.errors import JaxparseError
 from jaxparse.runtime.saved import FORMAT_VERSION, write_atomically
 from jaxparse.training.recipe import BUDGET, Recipe, flattened
 
-ANNOTATIONS = "trees.mrg"
-"""The treebank that an `annotate` stage writes in its folder."""
+ANNOTATIONS = {"constituency": "trees.mrg", "dependency": "trees.conllu"}
+"""The treebank that an `annotate` stage writes in its folder, by the kind of its trees."""
 
 # These may change when a run resumes. Data and starting weights are compared by content.
 _FREE = (*BUDGET, "log_every", "eval_every", "checkpoint_every", "data.", "start_from", "share")
+
+
+def annotations_in(folder: Path) -> Path | None:
+    return next((path for name in ANNOTATIONS.values() if (path := folder / name).exists()), None)
 
 
 def _refuse_other_model(path: Path) -> None:
@@ -80,7 +84,7 @@ class RunFolder:
             if digest != self.record["data"].get(name)
         ]
         # A run that never saved anything, perhaps through a bad setting, has nothing to lose.
-        saved = any(self.path.glob("checkpoints/[0-9]*")) or (self.path / ANNOTATIONS).exists()
+        saved = any(self.path.glob("checkpoints/[0-9]*")) or annotations_in(self.path)
         if changes and saved:
             raise JaxparseError(
                 f"{self.path}: holds another run ({'; '.join(changes)}); "

@@ -30,19 +30,21 @@ class DataConfig:
         dev_max_words: Score only dev sentences of at most this many tokens.
         dev_sentences: Score only the first so many of those.
         from_stage: Train on the trees of this earlier `annotate` stage, instead of `train`.
+        several_roots: Accept dependency trees with more than one root.
     """
 
     train: str | None = None
     dev: str | None = None
     normalisation: NormalisationName = "auto"
     skip_bad: bool = False
-    input: Literal["raw", "lines", "tokens", "trees"] | None = None
+    input: Literal["raw", "lines", "tokens", "trees", "conllu"] | None = None
     min_words: int = 1
     max_words: int | None = None
     sentences: int | None = None
     dev_max_words: int | None = None
     dev_sentences: int | None = None
     from_stage: str | None = None
+    several_roots: bool = False
 
     def __post_init__(self) -> None:
         require_positive(self, "min_words", "max_words", "sentences")

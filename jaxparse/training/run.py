@@ -21,7 +21,7 @@ from jaxparse.runtime.loading import load
 from jaxparse.runtime.predictor import BaseParser, Parser
 from jaxparse.syntax import Sentence
 from jaxparse.training.annotation import annotate
-from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder
+from jaxparse.training.folder import Pipeline, RunFolder, annotations_in
 from jaxparse.training.loop import Trainer
 from jaxparse.training.recipe import Recipe, dotted
 from jaxparse.training.recipe_files import load_recipe, stages_of
@@ -54,7 +54,7 @@ def run_recipe(
         if stage.start_from in stages:
             stage = replace(stage, start_from=str(out / stage.start_from))
         made = stage.data.from_stage
-        source = out / made / ANNOTATIONS if made else train
+        source = annotations_in(out / made) if made else train
         figures = _run_stage(stage, out / name, source, dev, pipeline) or figures
         if stage.kind == "train":
             pipeline.publish_model(name)
@@ -76,16 +76,17 @@ def _run_stage(
     hashes = {"starting model's": _digest(start.params)} if isinstance(start, Parser) else {}
 
     if start and recipe.kind == "annotate":
-        text = _bare(select(train, data, start.max_length, trees=False))
+        text = _bare(select(train, data, start.max_length, trees=None))
         folder = RunFolder(out, recipe, hashes | {"train": corpus.fingerprint(text)}, pipeline)
         annotate(start, text, folder, recipe.max_minutes)
         return {}
 
-    limit, trees = family_type.max_length, family_type.supervised
+    limit = family_type.max_length
+    trees = family_type.structure if family_type.supervised else None
     training = select(train, data, limit, trees=trees)
     training = training if trees else _bare(training)
     held_out = [] if dev is None else select(dev, data.for_dev(), limit, trees=trees)
-    if not all(sentence.tree for sentence in held_out):
+    if not trees and not all(sentence.tree for sentence in held_out):
         log.warning("the dev data hold no trees to score, and are not used")
         held_out = []
     hashes |= {"train": corpus.fingerprint(training), "dev": corpus.fingerprint(held_out)}

@@ -1,36 +1,41 @@
 """The sentences that a run uses, with an account of those it leaves out."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from jaxparse.data import corpus
+from jaxparse.data.dependency_corpus import load_dependencies
 from jaxparse.data.sources import read_text
 from jaxparse.errors import JaxparseError
 from jaxparse.io.treebank import TreebankReader
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.sentence import Structure
 from jaxparse.training.recipe import DataConfig
 
 log = logging.getLogger(__name__)
 
 
-def select(source: corpus.Source, config: DataConfig, limit: int, *, trees: bool) -> list[Sentence]:
+def select(
+    source: corpus.Source, config: DataConfig, limit: int, *, trees: Structure | None
+) -> list[Sentence]:
     """The configured number of sentences of the configured lengths.
 
     Args:
         limit: The most words that the family takes.
-        trees: Whether the source must be a treebank, or may be any text.
+        trees: The kind of treebank that the source must be, or None if it may be any text.
     """
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the given data"
+    name = corpus.name_of(source)
+    reader = TreebankReader(name, config.normalisation, config.skip_bad, config.several_roots)
     found: Iterable[Sentence]
-    if trees:
+    if trees == "dependency":
+        found = load_dependencies(source, reader)
+    elif trees:
         loaded = corpus.load_corpus(
             source, normalisation=config.normalisation, skip_bad=config.skip_bad
         )
         found = corpus.sentences(loaded)
     else:
-        reader = TreebankReader(name, config.normalisation, config.skip_bad)
         found = read_text(source, config.input, reader)
     shortest, longest, others = config.min_words, config.max_words or limit, 0
 

@@ -65,4 +65,6 @@ def train_step(
     gradients, sums = jax.grad(mean_loss, has_aux=True)(state.learned)
     updates, moments = optimiser.update(gradients, state.optimiser, state.learned)
     learned = jax.tree.map(lambda old, update: old + rate * update, state.learned, updates)
-    return state._replace(step=state.step + 1, learned=learned, optimiser=moments), sums
+    frozen = _merge(state.frozen, sums.assigned or {})
+    state = TrainState(state.step + 1, state.seed, learned, frozen, moments)
+    return state, sums._replace(assigned=None)

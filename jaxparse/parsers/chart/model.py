@@ -11,6 +11,7 @@ from jaxparse import decoders
 from jaxparse.nn import scorers
 from jaxparse.nn.encoder import Encoder
 from jaxparse.nn.layers import Dense
+from jaxparse.nn.losses import below, cross_entropy
 from jaxparse.parsers.chart.config import ChartConfig
 from jaxparse.parsers.interface import Batch, Loss
 
@@ -24,10 +25,6 @@ def _at(chart: Array, spans: Array) -> Array:
 
 def _of(scores: Array, labels: Array) -> Array:
     return jnp.take_along_axis(scores, labels[..., None], axis=-1)[..., 0]
-
-
-def _below(lengths: Array, size: int) -> Array:
-    return jnp.arange(size) < lengths[:, None]
 
 
 class ChartModel(nn.Module):
@@ -87,8 +84,7 @@ class ChartModel(nn.Module):
         total = metrics["tree_loss"]
         if self.config.tag_weight:
             logits = self.tagger(tokens[:, 1:-1])
-            errors = optax.softmax_cross_entropy_with_integer_labels(logits, batch["gold_tags"])
-            metrics["tag_loss"] = errors.sum(where=_below(lengths, errors.shape[1]))
+            metrics["tag_loss"] = cross_entropy(logits, batch["gold_tags"], lengths)
             total += self.config.tag_weight * metrics["tag_loss"]
         return Loss(total, lengths.sum(), metrics)
 
@@ -96,32 +92,36 @@ class ChartModel(nn.Module):
         tokens = self.encoder(batch)
         return tokens, (scorers.neighbours if self.crf else scorers.fenceposts)(tokens)
 
-    def _labels(self, projected: tuple[Array, Array], spans: Array, lengths: Array) -> Array:
-        """Label scores, with null banned at the root and the bare root everywhere else."""
+    def _labels(
+        self, projected: tuple, spans: Array, lengths: Array, gold_chart: Array | None = None
+    ) -> Array:
+        """Label scores, with null banned at the root and the bare root everywhere else.
+
+        If the gold is given, wrong labels get 1 more.
+        """
         is_root = spans[..., 1] - spans[..., 0] == lengths[:, None]
         banned = jnp.where(is_root, NULL_LABEL, BARE_ROOT_LABEL)[..., None]
         scores = self.labeller(projected, spans)
+        if gold_chart is not None:
+            scores += jnp.arange(self.labels) != _at(gold_chart, spans)[..., None]
         return jnp.where(jnp.arange(self.labels) == banned, -1e9, scores)
 
     def _best_label_chart(
         self, projected: tuple[Array, Array], lengths: Array, gold_chart: Array | None = None
     ) -> Array:
-        """Each span's best label score, with 1 added to wrong labels if the gold is given."""
+        """Each span's best label score."""
         if self.is_initializing():  # Parameters cannot be made inside the loop.
             self.labeller(projected, jnp.zeros((len(lengths), 1, 2), jnp.int32))
 
         def best(spans: Array) -> Array:
-            scores = self._labels(projected, spans, lengths)
-            if gold_chart is not None:
-                scores += jnp.arange(self.labels) != _at(gold_chart, spans)[..., None]
-            return scores.max(-1)
+            return self._labels(projected, spans, lengths, gold_chart).max(-1)
 
         return scorers.map_spans(best, *projected[0].shape[:2])
 
     def _margin_loss(self, posts: Array, lengths: Array, spans: Array, labels: Array) -> Array:
         """`max_T [s(T) + cost(T)] - s(gold)`, or 0. Only those two trees carry gradient."""
         projected = self.labeller.project(posts)
-        real = _below(2 * lengths - 1, spans.shape[1])
+        real = below(2 * lengths - 1, spans.shape[1])
         empty = jnp.full((posts.shape[1],) * 2, NULL_LABEL)
         gold_chart = jax.vmap(lambda spans, labels: empty.at[spans[:, 0], spans[:, 1]].set(labels))(
             spans, labels
@@ -130,8 +130,7 @@ class ChartModel(nn.Module):
 
         chart = self._best_label_chart(lax.stop_gradient(projected), lengths, gold_chart)
         rival_spans = decoders.cyk(lax.stop_gradient(chart), lengths).spans
-        scores = self._labels(projected, rival_spans, lengths)
-        scores += jnp.arange(self.labels) != _at(gold_chart, rival_spans)[..., None]
+        scores = self._labels(projected, rival_spans, lengths, gold_chart)
         rival = _of(scores, scores.argmax(-1))
         return nn.relu((rival - gold).sum(-1, where=real))
 
@@ -140,6 +139,6 @@ class ChartModel(nn.Module):
         chart = self.bracketer(posts)
         logits = self._labels(self.labeller.project(posts), spans, lengths)
         label_errors = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
-        real = _below(2 * lengths - 1, spans.shape[1])
+        real = below(2 * lengths - 1, spans.shape[1])
         per_span = (label_errors - _at(chart, spans)).sum(-1, where=real)
         return decoders.cyk_log_partition(chart, lengths) + per_span
