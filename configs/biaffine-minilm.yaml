@@ -7,6 +7,7 @@ model:
     pretrained_dropout: 0.1
     piece_dropout: 0.07
     feature_dropout: 0.1
+    int8: true
   arc_hidden: 256
   label_hidden: 63
   scorer_dropout: 0.1
@@ -18,6 +19,6 @@ optimiser:
   clip: 1.0
   warmup_steps: 200
 batch_tokens: 1024
-epochs: 10
+epochs: 8
 eval_every: 4000
-checkpoint_every: 2000
+checkpoint_every: 1500

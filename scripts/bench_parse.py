@@ -2,6 +2,7 @@
 
     python scripts/bench_parse.py TEST.mrg --supar_python .venv-bench/bin/python --train TRAIN.mrg
 
+For CoNLL-U files, give a dependency parser as --model.
 The headline has both models loaded and warm. The other lines time what else users call.
 """
 
@@ -14,9 +15,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import jaxparse
+from jaxparse.io.conll import to_conllu
 from jaxparse.io.formats import to_brackets
 
 
@@ -27,9 +30,14 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def write_trees(sentences: list[jaxparse.Sentence], path: Path) -> Path:
-    text = "".join(to_brackets(sentence) + "\n" for sentence in sentences)
-    # SuPar reads through nltk, which takes a backslash for an escape.
-    path.write_text(text.replace("\\", "/"), "utf-8")
+    """Writes them under this name, with the extension of their kind."""
+    if sentences[0].heads:
+        path, text = path.with_suffix(".conllu"), "".join(map(to_conllu, sentences))
+    else:
+        # SuPar reads through nltk, which takes a backslash for an escape.
+        lines = (to_brackets(sentence).replace("\\", "/") + "\n" for sentence in sentences)
+        path, text = path.with_suffix(".mrg"), "".join(lines)
+    path.write_text(text, "utf-8")
     return path
 
 
@@ -50,6 +58,7 @@ def main() -> None:
     parser.add_argument("--model", default="en")
     parser.add_argument("--supar_python", help="a Python that has the `bench` extra")
     parser.add_argument("--train", type=Path, help="the treebank that gives SuPar its labels")
+    parser.add_argument("--by_length", action="store_true", help="also cut the text to lengths")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         benchmark(arguments, Path(name))
@@ -58,7 +67,7 @@ def main() -> None:
 def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
     gold = jaxparse.read_treebank(arguments.test)
     words = sum(len(sentence.words) for sentence in gold)
-    test = write_trees(gold, folder / "test.mrg")  # SuPar reads only normalised trees.
+    test = write_trees(gold, folder / "test")  # SuPar reads only normalised trees.
     model = ["--model", arguments.model]
     print("command, one sentence:", time_command(folder, "--text", "The cat sat.", *model))
     print(f"command, {words:,} words:", time_command(folder, test, *model))
@@ -67,9 +76,11 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
 
     parser = jaxparse.load(arguments.model)
 
+    fresh = [jaxparse.load(arguments.model).family.features for _ in range(4)]
+
     def parse_file() -> None:
-        parser.family.features.subwords.of_word.cache_clear()  # Every word is new again.
-        write_trees(list(parser.stream(jaxparse.read_treebank(test))), folder / "ours.mrg")
+        parser.family.features = fresh.pop()  # With empty caches: every word is new again.
+        write_trees(list(parser.stream(jaxparse.read_treebank(test))), folder / "ours")
 
     _, *times = (seconds(parse_file) for _ in range(4))
     ours = words / min(times)
@@ -79,9 +90,16 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
     single = min(seconds(lambda: parser.parse_tokens([sentence])) for _ in range(20))
     print(f"jaxparse, one call on 20 words: {1000 * single:.1f} ms")
 
+    if arguments.by_length:
+        text = [word for sentence in gold for word in sentence.words]
+        for size in (10, 30, 126, 510, 1022):
+            rows = [text[start : start + size] for start in range(0, len(text) - size, size)]
+            took = min(seconds(partial(parser.parse_tokens, rows)) for _ in range(3))
+            print(f"jaxparse, in sentences of {size} words: {size * len(rows) / took:,.0f} words/s")
+
     if arguments.supar_python:
         labels = jaxparse.read_treebank(arguments.train or arguments.test, skip_bad=True)
-        train = write_trees(labels, folder / "train.mrg")
+        train = write_trees(labels, folder / "train")
         peer = [arguments.supar_python, Path(__file__).with_name("supar_peer.py")]
         encoder = parser.family.config.encoder.pretrained
         # The peer gets the allocator setting that our commands give themselves.

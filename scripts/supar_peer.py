@@ -1,26 +1,23 @@
 """SuPar's side of bench_parse.py, run in the `bench` environment: ENCODER TRAIN TEST.
 
-Prints the time of its CRF parser's fastest settings. The scorers are left untrained, since the
-work in them depends on their sizes and not on their weights.
+Prints the time of the fastest settings of its CRF parser, or for CoNLL-U files its biaffine one.
+The scorers are left untrained, since the work in them depends on their sizes and not on their
+weights.
 """
 
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import nltk
 import torch
-from supar import CRFConstituencyParser
+from supar import BiaffineDependencyParser, CRFConstituencyParser
 
 
-def main() -> None:
-    encoder, train, test = sys.argv[1:]
-    folder = Path(test).parent
-    parser = CRFConstituencyParser.build(
-        str(folder / "supar"), build=True, encoder="bert", bert=encoder, feat=None, train=train
-    )
-
+def constituency(model: dict, test: str) -> Callable:
+    parser = CRFConstituencyParser.build(**model)
     # Zero weights would give the deepest tree with a label on every node, which is slow to build.
     null = next(
         n for label, n in parser.transform.CHART.vocab.stoi.items() if label.endswith("|<>")
@@ -28,16 +25,34 @@ def main() -> None:
     parser.model.label_attn.weight.data[null, -1, -1] = 1
     torch.nn.init.normal_(parser.model.span_attn.weight)
 
-    def run(settings: dict) -> float:
-        start = time.perf_counter()
+    def parse(**settings: object) -> None:
         with Path(test).open(encoding="utf-8") as lines:
             sentences = [nltk.Tree.fromstring(line).leaves() for line in lines]
+        parser.predict(sentences, f"{test}.supar", mbr=False, **settings)
+
+    return parse
+
+
+def dependency(model: dict, test: str) -> Callable:
+    parser = BiaffineDependencyParser.build(**model)
+    # Each word takes its best head, tree or not: SuPar's least work, and no penalty for no training.
+    return lambda **settings: parser.predict(test, f"{test}.supar", tree=False, **settings)
+
+
+def main() -> None:
+    encoder, train, test = sys.argv[1:]
+    model = {"path": f"{test}.model", "build": True, "encoder": "bert", "bert": encoder}
+    build = dependency if test.endswith(".conllu") else constituency
+    parse = build(model | {"feat": None, "train": train}, test)
+
+    def run(settings: dict) -> float:
+        start = time.perf_counter()
         with torch.autocast("cpu", torch.bfloat16):
-            parser.predict(sentences, str(folder / "supar.mrg"), verbose=False, **settings)
+            parse(verbose=False, **settings)
         return time.perf_counter() - start
 
-    grid = [{"batch_size": size, "buckets": 32, "mbr": False} for size in (1000, 2000, 5000)]
-    seconds, best = min((run(grid[index]), index) for index in (0, 0, 1, 2))  # 0 also warms up.
+    grid = [{"batch_size": size, "buckets": 32} for size in (500, 1000, 2000, 5000)]
+    seconds, best = min((run(grid[index]), index) for index in (1, 0, 1, 2, 3))  # One warms up.
     print(json.dumps({"seconds": seconds, **grid[best]}))
 
 

@@ -98,3 +98,56 @@ def write_checkpoint(folder, dim=16, positions=16, layers=1):
     weights = {name: array.astype(np.float32) for name, array in weights.items()}
     save_file(weights, folder / "model.safetensors")
     return str(folder)
+
+
+def toy_conllu(random, count):
+    """The sentences of `toy_trees`' grammar, and some whose arcs cross, as CoNLL-U."""
+
+    def noun_phrase(relation):
+        if random.random() < 0.3:
+            return [(random.choice(["we", "you"]), "PRON", "verb", relation)]
+        determiner = random.choice(["the", "a"]), "DET", "next", "det"
+        return [determiner, (random.choice(["cat", "dog"]), "NOUN", "verb", relation)]
+
+    blocks = []
+    for number in range(1, count + 1):
+        subject, verb = (
+            noun_phrase("nsubj"),
+            (random.choice(["saw", "fed"]), "VERB", "root", "root"),
+        )
+        words = [*subject, verb, *noun_phrase("obj")]
+        words.append(
+            (".", "PUNCT", "verb", "punct") if number % 8 else ("all", "X", "subject", "acl")
+        )
+        blocks.append(f"# sent_id = toy-{number}\n")
+        for place, (word, tag, head, relation) in enumerate(words, 1):
+            heads = {
+                "root": 0,
+                "next": place + 1,
+                "subject": len(subject),
+                "verb": len(subject) + 1,
+            }
+            blocks.append(f"{place}\t{word}\t_\t{tag}\t_\t_\t{heads[head]}\t{relation}\t_\t_\n")
+        blocks.append("\n")
+    return "".join(blocks)
+
+
+def random_heads(random, length):
+    """Any dependency tree with one root."""
+    order, heads = random.sample(range(1, length + 1), length), [0] * length
+    for place, word in enumerate(order[1:], 1):
+        heads[word - 1] = random.choice(order[:place])
+    return heads
+
+
+_TINY_LSTM = {
+    **{name: TINY[name] for name in ("batch_tokens", "precision", "optimiser.learning_rate")},
+    "model.encoder": {"layers": 1, "dim": 32, "input_dim": 16, "char_dim": 8, "char_units": 8},
+    "max_steps": 150,
+    "checkpoint_every": 50,
+}
+TINY_DEPENDENCY = {
+    "biaffine-lstm": _TINY_LSTM | {"model.arc_hidden": 32, "model.label_hidden": 16},
+    "arc-standard": _TINY_LSTM | {"model.embedding": 8, "model.hidden": 32},
+    "mst-linear": _TINY_LSTM | {"model.bits": 16},
+}

@@ -7,6 +7,7 @@ from functools import partial
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
@@ -116,3 +117,10 @@ class Bert(nn.Module):
             block = layer(shape, self.dtype, self.dropout, self.lora_rank, name=f"layer_{index}")
             states = block(states, attention)
         return states.reshape(batch, -1, shape.dim)[:, :size]
+
+
+def typical_texts(shape: BertShape, start: int, stop: int) -> np.ndarray:
+    """Rows of pieces to calibrate int8 on. Which channels run large depends little on the text."""
+    texts = np.random.default_rng(0).integers(shape.vocabulary // 8, size=(16, 16))
+    texts[:, 0], texts[:, -1] = start, stop
+    return texts

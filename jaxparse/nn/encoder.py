@@ -47,6 +47,7 @@ class EncoderConfig:
         residual_dropout: Dropout on residual branches, and between LSTM layers.
         relu_dropout: Dropout inside the feed-forward blocks.
         input_dim: The width of the input vectors under an LSTM, if not `dim`.
+        int8: Parse with the checkpoint in int8, on a CPU that gains by it, if precision is auto.
     """
 
     inputs: tuple[Literal["words", "tags", "chars", "affixes"], ...] = ()
@@ -71,6 +72,7 @@ class EncoderConfig:
     residual_dropout: float = 0.2
     relu_dropout: float = 0.1
     input_dim: int | None = None
+    int8: bool = False
 
     def __post_init__(self) -> None:
         require_positive(self, "dim", "heads", "head_dim", "feed_forward", "positions")
@@ -103,12 +105,14 @@ class Encoder(nn.Module):
         sizes: The size of each input's vocabulary: `Features.sizes()`.
         bert: The shape of the pretrained checkpoint, if there is one.
         dtype: "float32" or "bfloat16", for matrix products.
+        int8: Whether the checkpoint's weights are those from `layers.quantised`.
     """
 
     config: EncoderConfig
     sizes: Mapping[str, int]
     bert: BertShape | None = None
     dtype: str = "float32"
+    int8: bool = False
 
     @nn.compact
     def __call__(self, batch: Mapping[str, Any]) -> Float[Array, "batch token dim"]:
@@ -193,10 +197,10 @@ class Encoder(nn.Module):
         extra = 0.1 * nn.one_hot(kinds, PIECE_KINDS) @ kind_vectors
         bert = Bert(
             shape,
-            self.dtype,
+            "int8" if self.int8 else self.dtype,
             config.pretrained_dropout,
             config.remat,
-            config.lora_rank,
+            0 if self.int8 else config.lora_rank,
             config.piece_dropout,
             name="bert",
         )

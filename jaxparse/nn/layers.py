@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import flax.linen as nn
 import jax
@@ -27,6 +27,12 @@ def resolve_precision(precision: Precision) -> str:
     else:
         fast = not str(getattr(device, "compute_capability", "")).startswith(("6.", "7."))
     return "bfloat16" if fast else "float32"
+
+
+def int8_pays(precision: Precision) -> bool:
+    """Whether the choice is ours, and the device a CPU that is recent enough to gain by int8."""
+    on_cpu = jax.default_backend() == "cpu"
+    return precision == "auto" and on_cpu and resolve_precision(precision) == "bfloat16"
 
 
 def _dot(left: Array, right: Array, axes: tuple[int, int] = (1, 0)) -> Array:
@@ -126,14 +132,20 @@ def merged(params: dict, dtype: str) -> dict:
     return {"kernel": kernel.astype(dtype), "bias": params["bias"]}
 
 
-def quantised(params: dict, power: dict) -> dict:
-    """Merged weights as int8, given the "power" collection of a run on typical input.
+def quantised(module: nn.Module, params: dict, *typical: Any) -> dict:
+    """A module's weights, with any LoRA merged in, as int8. It is run once on typical input.
 
     A few input channels of a transformer are far larger than the rest, and would use up the 8
     bits. Each channel's size is shared evenly with its weights, as in SmoothQuant (Xiao et al.).
     """
+    weights = merged(params, "float32")
+    _, seen = module.apply({"params": weights}, *typical, mutable="power")
+    return _smoothed(weights, dict(seen["power"]))
+
+
+def _smoothed(params: dict, power: dict) -> dict:
     if "kernel" not in params:
-        return params | {name: quantised(params[name], own) for name, own in power.items()}
+        return params | {name: _smoothed(params[name], own) for name, own in power.items()}
     kernel = params["kernel"].astype(jnp.float32)
     # The floor keeps a channel that happened to be quiet from being scaled up without bound.
     inputs = power["inputs"] + jnp.median(power["inputs"])

@@ -110,7 +110,7 @@ class RelationScorer(nn.Module):
         own, above = own[:, 1:], jax.vmap(lambda row, heads: row[heads])(above, heads)
         above = jnp.concat([above * self.hidden**-0.5, jnp.ones_like(above[..., :1])], axis=-1)
         forms = layers.Dense(self.labels * above.shape[-1], self.dtype, name="bilinear")(own)
-        return (forms.reshape(*heads.shape, self.labels, -1) * above[:, :, None]).sum(-1)
+        return jnp.einsum("bnlh,bnh->bnl", forms.reshape(*heads.shape, self.labels, -1), above)
 
 
 def _two_sides(scorer: Biaffine | RelationScorer, vectors: Array) -> list[Array]:

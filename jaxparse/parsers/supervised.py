@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any, Self
 
 import flax.linen as nn
+import jax
 from flax.core import FrozenDict
 from jaxtyping import Array
 
@@ -14,12 +15,14 @@ from jaxparse.data.batching import Example
 from jaxparse.data.features import Features
 from jaxparse.data.subwords import Subwords
 from jaxparse.data.vocabulary import Vocabulary
-from jaxparse.nn.bert import BertShape
+from jaxparse.nn.bert import Bert, BertShape, typical_texts
 from jaxparse.nn.encoder import Encoder, EncoderConfig, Role
-from jaxparse.nn.layers import Precision, resolve_precision
+from jaxparse.nn.layers import Precision, int8_pays, quantised, resolve_precision
 from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
 from jaxparse.parsers.interface import Batch, Family, Loss, Objective, Params
 from jaxparse.syntax import Sentence
+
+_quantised = jax.jit(quantised, static_argnums=0)
 
 
 class SupervisedFamily(Family):
@@ -46,9 +49,10 @@ class SupervisedFamily(Family):
     ) -> None:
         self.config, self.features, self.labels, self.tags = config, features, labels, tags
         self.bert, self.dtype = bert, resolve_precision(precision)
-        self.model = self.build(
-            Encoder(config.encoder, FrozenDict(features.sizes()), bert, self.dtype)
-        )
+        encoder = Encoder(config.encoder, FrozenDict(features.sizes()), bert, self.dtype)
+        self._int8 = config.encoder.int8 and int8_pays(precision)
+        self.model = self.build(encoder)
+        self._parsing_model = self.build(encoder.clone(int8=self._int8))
         self.objectives = {"supervised": self.supervised_objective()}
 
     def supervised_objective(self) -> Objective:
@@ -129,8 +133,16 @@ class SupervisedFamily(Family):
         loss: Any = self.model.apply({"params": params}, batch, rngs=rngs, method="loss")
         return loss
 
+    def for_parsing(self, params: Params) -> Params:
+        compact, subwords = super().for_parsing(params), self.features.subwords
+        if self._int8 and self.bert and subwords:
+            texts = typical_texts(self.bert, subwords.start, subwords.stop)
+            bert = _quantised(Bert(self.bert), params["encoder"]["bert"], texts, texts >= 0)
+            compact["encoder"] = compact["encoder"] | {"bert": bert}
+        return compact
+
     def predict(self, params: Params, batch: Batch) -> dict[str, Array]:
-        arrays: Any = self.model.apply({"params": params}, batch)
+        arrays: Any = self._parsing_model.apply({"params": params}, batch)
         return arrays
 
     def tags_of(self, sentence: Sentence, arrays: Example) -> list[str] | None:

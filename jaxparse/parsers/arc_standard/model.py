@@ -53,13 +53,14 @@ class ArcStandardModel(nn.Module):
         self.lexicon = Encoder(lexicon, self.encoder.sizes, None, self.dtype)
         self.tag_vectors = layers.Embed(self.tags, width)
         self.label_vectors = layers.Embed(self.labels + 1, width)
-        self.hidden = layers.Dense(config.hidden, self.dtype)
+        self.from_nodes = layers.Dense(18 * config.hidden, self.dtype, use_bias=False)
+        self.from_labels = layers.Dense(12 * config.hidden, self.dtype)
         self.output = layers.Dense(2 * self.labels + 1, self.dtype)
 
     def __call__(self, batch: Batch) -> dict[str, Array]:
         """Returns the greedy trees' `heads` and `labels`, their `actions`, and `tags`."""
         tags = self.tagger(self.encoder(batch)).argmax(-1)
-        score = partial(self._action_scores, self._nodes(batch, tags))
+        score = partial(self._action_scores, self._shares(batch, tags))
         if self.is_initializing():  # Parameters cannot be made inside the scan.
             score(decoders.Configuration.start(batch["length"], 1).view())
         found = decoders.arc_standard(score, batch["length"], tags.shape[1])
@@ -74,24 +75,33 @@ class ArcStandardModel(nn.Module):
         """The loss a word. The batch also holds `gold_heads`, `gold_labels` and `gold_tags`."""
         lengths, logits = jnp.asarray(batch["length"]), self.tagger(self.encoder(batch))
         gold = decoders.arc_standard_oracle(batch["gold_heads"], lengths, batch["gold_labels"])
-        scores = self._action_scores(self._nodes(batch, logits.argmax(-1)), gold.views)
+        scores = self._action_scores(self._shares(batch, logits.argmax(-1)), gold.views)
         metrics = {
             "action_loss": cross_entropy(scores, gold.actions.clip(0), 2 * lengths),
             "tag_loss": tag_loss(logits, batch["gold_tags"]),
         }
         return Loss(metrics["action_loss"] + metrics["tag_loss"], lengths.sum(), metrics)
 
-    def _nodes(self, batch: Batch, tags: Array) -> Array:
-        """The word and tag embeddings of no node, which are zeros, of ROOT and of each word."""
-        tags = jnp.pad(tags, ((0, 0), (1, 0)))
-        vectors = jnp.concat([self.lexicon(batch)[:, :-1], self.tag_vectors(tags)], axis=-1)
-        return jnp.pad(vectors, ((0, 0), (1, 0), (0, 0)))
+    def _shares(self, batch: Batch, tags: Array) -> tuple[Array, Array]:
+        """What each node, and each label, adds to the hidden layer in each of its slots.
 
-    def _action_scores(self, nodes: Array, view: View) -> Array:
-        chosen = jax.vmap(lambda row, places: row.at[places + 1].get(mode="clip"))(
-            nodes, view.nodes
+        The first node and label stand for none. With these products made ahead, as in the paper,
+        a step only adds up rows.
+        """
+        tags = jnp.pad(tags, ((0, 0), (1, 0)))
+        nodes = jnp.concat([self.lexicon(batch)[:, :-1], self.tag_vectors(tags)], axis=-1)
+        nodes = self.from_nodes(jnp.pad(nodes, ((0, 0), (1, 0), (0, 0))))
+        labels = self.from_labels(self.label_vectors(jnp.arange(self.labels + 1)))
+        return nodes.reshape(len(nodes), -1, self.config.hidden), labels.reshape(
+            -1, self.config.hidden
         )
-        parts = chosen, self.label_vectors(view.labels + 1)
-        features = jnp.concat([part.reshape(*part.shape[:-2], -1) for part in parts], axis=-1)
-        hidden = (_INPUT_SCALE * self.hidden(features)) ** 3
-        return self.output(layers.dropout(self, hidden, self.config.hidden_dropout))
+
+    def _action_scores(self, shares: tuple[Array, Array], view: View) -> Array:
+        hidden = jax.vmap(_added)(shares[0], view.nodes) + _added(shares[1], view.labels)
+        hidden = layers.dropout(self, (_INPUT_SCALE * hidden) ** 3, self.config.hidden_dropout)
+        return self.output(hidden)
+
+
+def _added(shares: Array, items: Array) -> Array:
+    slots = items.shape[-1]
+    return shares.at[(items + 1) * slots + jnp.arange(slots)].get(mode="clip").sum(-2)

@@ -18,7 +18,7 @@ class ArcStandardParser(DependencyFamily):
 
     name = "arc-standard"
     config_type = ArcStandardConfig
-    cpu_batch = 1024
+    cpu_batch = 512
 
     @property
     def nonprojective(self) -> Literal["lift", "skip"]:

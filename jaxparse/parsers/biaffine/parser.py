@@ -13,6 +13,7 @@ class BiaffineParser(DependencyFamily):
 
     name = "biaffine"
     config_type = BiaffineConfig
+    cpu_batch = 512
 
     @property
     def nonprojective(self) -> Literal["keep", "lift"]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import lax
 from jax.sharding import PartitionSpec
 from jaxtyping import Array, Bool, Float
 
+from jaxparse.nn.bert import typical_texts
 from jaxparse.nn.layers import merged, quantised
 from jaxparse.nn.packed import Classifier, in_rows, pack, trays_for
 from jaxparse.parsers.constituency_tests.splicing import Splicer
@@ -39,13 +39,11 @@ class Judge:
         if self.dtype != "int8":
             return params | {"bert": merged(params["bert"], self.dtype)}
         bert, subwords = self.model.bert.clone(lora_rank=0), self.splicer.subwords
-        weights = merged(params["bert"], "float32")
-        # Which channels run large depends little on the text, so made-up sentences will do.
-        texts = np.random.default_rng(0).integers(bert.shape.vocabulary // 8, size=(16, 16))
-        texts[:, 0], texts[:, -1] = subwords.start, subwords.stop
-        inputs = jnp.asarray(texts.ravel()), in_rows(jnp.full(16, 16), 16)
-        _, seen = bert.apply({"params": weights}, *inputs, mutable="power")
-        return params | {"bert": quantised(weights, dict(seen["power"]))}
+        texts = typical_texts(bert.shape, subwords.start, subwords.stop)
+        packing = in_rows(jnp.full(len(texts), texts.shape[1]), texts.shape[1])
+        return params | {
+            "bert": quantised(bert, params["bert"], jnp.asarray(texts.ravel()), packing)
+        }
 
     def logits(self, compact: Params, *inputs: Any, key: Array | None = None) -> Array:
         bert = self.model.bert.clone(dtype=self.dtype, lora_rank=0)

@@ -21,7 +21,7 @@ from jaxparse.data.subwords import Subwords
 from jaxparse.metrics import unlabelled
 from jaxparse.nn.bert import BertShape
 from jaxparse.nn.encoder import Role
-from jaxparse.nn.layers import Precision, resolve_precision
+from jaxparse.nn.layers import Precision, int8_pays, resolve_precision
 from jaxparse.nn.packed import Classifier, PackedBert, in_rows
 from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
 from jaxparse.parsers.constituency_tests import corruptions, pruning
@@ -54,7 +54,7 @@ class TestsParser(Family):
         self.subwords = Subwords(tokenizer, bert.positions)
         self._set_aside = frozenset(config.set_aside.split())
         on_cpu = jax.default_backend() == "cpu"
-        int8 = config.int8 and precision == "auto" and on_cpu and self.dtype == "bfloat16"
+        int8 = config.int8 and int8_pays(precision)
         self.judge = Judge(
             Splicer(config, self.subwords),
             Classifier(

@@ -22,7 +22,7 @@ class LinearConfig:
     encoder: EncoderConfig
     decoder: Decoder = "mst"
     update: Literal["perceptron", "mira"] = "mira"
-    bits: int = 22
+    bits: int = 23
 
     def __post_init__(self) -> None:
         require_choices(self, decoder=Decoder)

@@ -113,6 +113,8 @@ class LinearModel(nn.Module):
         """Parses a sentence and labels its gold arcs, then corrects the weights for both."""
         (learner, zeros), (nodes, length, heads, labels) = state, row
         scores = self._arc_scores(learner.weights, nodes)
+        if self.config.update == "mira":  # The tree that is furthest from its margin.
+            scores -= jnp.arange(len(scores))[:, None] == jnp.pad(heads, (1, 0))
         guessed_heads = DECODERS[self.config.decoder].best(scores, length).heads.clip(0)
         guessed_labels = self._best_labels(learner.weights, nodes, heads)
         first = self._label_places(nodes, heads)
