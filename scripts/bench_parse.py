@@ -105,10 +105,12 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         # The peer gets the allocator setting that our commands give themselves.
         tunables = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
         environment = os.environ | {"GLIBC_TUNABLES": tunables}
-        output = subprocess.check_output([*peer, encoder, train, test], env=environment)
+        # Our dtype is bfloat16 where the CPU has it, and float32 is the faster for both elsewhere.
+        command = [*peer, encoder, parser.family.dtype, train, test]
+        output = subprocess.check_output(command, env=environment)
         best = json.loads(output.splitlines()[-1])
         theirs = words / best.pop("seconds")
-        print(f"SuPar, bfloat16, {best}: {theirs:,.0f} words/s; ratio {ours / theirs:.2f}")
+        print(f"SuPar, {best}: {theirs:,.0f} words/s; ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

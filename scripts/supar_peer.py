@@ -1,4 +1,4 @@
-"""SuPar's side of bench_parse.py, run in the `bench` environment: ENCODER TRAIN TEST.
+"""SuPar's side of bench_parse.py, run in the `bench` environment: ENCODER DTYPE TRAIN TEST.
 
 Prints the time of the fastest settings of its CRF parser, or for CoNLL-U files its biaffine one.
 The scorers are left untrained, since the work in them depends on their sizes and not on their
@@ -35,25 +35,24 @@ def constituency(model: dict, test: str) -> Callable:
 
 def dependency(model: dict, test: str) -> Callable:
     parser = BiaffineDependencyParser.build(**model)
-    # Each word takes its best head, tree or not: SuPar's least work, and no penalty for no training.
+    # Each word takes its best head, tree or not, which is SuPar's least work.
     return lambda **settings: parser.predict(test, f"{test}.supar", tree=False, **settings)
 
 
 def main() -> None:
-    encoder, train, test = sys.argv[1:]
+    encoder, dtype, train, test = sys.argv[1:]
     model = {"path": f"{test}.model", "build": True, "encoder": "bert", "bert": encoder}
     build = dependency if test.endswith(".conllu") else constituency
     parse = build(model | {"feat": None, "train": train}, test)
 
-    def run(settings: dict) -> float:
+    def run(size: int) -> float:
         start = time.perf_counter()
-        with torch.autocast("cpu", torch.bfloat16):
-            parse(verbose=False, **settings)
+        with torch.autocast("cpu", torch.bfloat16, enabled=dtype == "bfloat16"):
+            parse(verbose=False, batch_size=size, buckets=32)
         return time.perf_counter() - start
 
-    grid = [{"batch_size": size, "buckets": 32} for size in (500, 1000, 2000, 5000)]
-    seconds, best = min((run(grid[index]), index) for index in (1, 0, 1, 2, 3))  # One warms up.
-    print(json.dumps({"seconds": seconds, **grid[best]}))
+    seconds, size = min((run(size), size) for size in (1000, 500, 1000, 2000, 5000))  # One warms.
+    print(json.dumps({"seconds": seconds, "dtype": dtype, "batch_size": size}))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ def test_the_table_by_relation(cli):
 
 
 def test_stanford_punctuation_goes_by_the_gold_penn_tag(cli, tmp_path):
-    rows = "1 ( _ PUNCT -LRB- _ {0} punct _ _\n2 a _ X NN _ 0 root _ _\n3 . _ PUNCT {1} _ 2 punct _ _\n"
+    rows = "1 ( _ PUNCT -LRB- _ {0} punct _ _\n2 a _ X NN _ 0 root _ _\n"
+    rows += "3 . _ PUNCT {1} _ 2 punct _ _\n"
     (tmp_path / "gold").write_text(rows.format(2, ".").replace(" ", "\t"))
     (tmp_path / "pred").write_text(rows.format(3, "NN").replace(" ", "\t"))
     result = cli("evaluate", tmp_path / "gold", tmp_path / "pred", "--metric", "ptb-sd")

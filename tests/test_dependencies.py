@@ -92,4 +92,9 @@ def test_a_path_that_cannot_be_gets_a_message(sentence, end, message):
 def test_a_drawing_has_an_arrow_to_each_word_from_its_head():
     assert draw_arcs(MANDELBROT).splitlines() == [
         " ┌┬▸ Benoit      nsubj",
+        " │└▸ Mandelbrot  flat",
+        "┌┴─● died        root",
+        "│┌─▸ in          case",
+        "││┌▸ New         compound",
+        "└┴┴▸ Haven       obl",
     ]

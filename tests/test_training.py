@@ -2,17 +2,19 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import islice
 
 import datasets
 import jax
 import numpy as np
 import pytest
-from examples import INPUTS, TINY, read_tree, write_checkpoint
+from examples import INPUTS, TINY, TINY_DEPENDENCY, random_heads, read_tree, write_checkpoint
 
 import jaxparse
 from jaxparse import JaxparseError, Sentence
@@ -151,7 +153,7 @@ def test_training_stops_at_a_bad_tree_unless_told_to_skip(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["chart-none"], "one of chart-kitaev"),
+        (["chart-none"], "one of arc-standard, "),
         ([RECIPE], "no training data"),
         ([RECIPE, "--max_stepz", "3"], "max_stepz"),
         ([RECIPE, "--max_steps", "0"], "max_steps must be above 0"),
@@ -210,8 +212,14 @@ def test_family_contract(name, toy_treebank, tmp_path):
         "chart": (RECIPE, TINY),
         "tests": ("tests-paper", {"model": {"encoder": judge, "group": 1, "gradient_tests": 999}}),
     }
+    recipes |= {load_recipe(tiny[0]).family: tiny for tiny in TINY_DEPENDENCY.items()}
     recipe = load_recipe(*recipes[name])
-    sentences = jaxparse.read_treebank(toy_treebank)[:4]
+    trees = jaxparse.read_treebank(toy_treebank)[:4]
+    trees.append(Sentence.from_tree(read_tree(f"(TOP (S {'(NN cat) ' * 9}))")))
+    *sentences, long = (
+        replace(tree, heads=random_heads(random.Random(0), len(tree.words)), relations=tree.tags)
+        for tree in trees
+    )
     family = FAMILIES[name].fit(recipe.model, sentences, "float32")
     params = family.init(jax.random.key(0))
     for objective in family.objectives.values():
@@ -222,7 +230,6 @@ def test_family_contract(name, toy_treebank, tmp_path):
         )
         assert whole.total == pytest.approx(sum(float(part.total) for part in parts), rel=1e-5)
         assert whole.count == sum(part.count for part in parts)
-        long = Sentence.from_tree(read_tree(f"(TOP (S {'(NN cat) ' * 9}))"))
         wider = coarsen([*batcher.examples, objective.encode(long)], family.cost, 1)
         batch = Batcher(wider, family.cost, 64).stack(np.arange(4), 4)
         assert jax.jit(objective.loss)(params, batch, None).total == pytest.approx(
