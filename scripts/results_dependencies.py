@@ -17,7 +17,8 @@ from results import jaxparse
 TREEBANKS = {"en": "en_ewt", "fr": "fr_sequoia", "th": "th_tud", "la": "la_perseus"}
 # Where a row does not take its recipe's own number of epochs.
 LENGTHS = {
-    **{f"{language}/biaffine-xlmr": "--max_minutes 6" for language in ("fr", "th", "la")},
+    "en/biaffine-lstm": "--epochs 15",
+    **{f"{language}/biaffine-xlmr": "--max_minutes 12" for language in ("fr", "th", "la")},
     **{f"{language}/biaffine-lstm": "--max_minutes 4" for language in ("fr", "th", "la")},
 }
 

@@ -76,4 +76,4 @@ def _rows(table: datasets.Dataset) -> Iterator[Sentence]:
         if not all(str(head).isdecimal() for head in heads):
             raise JaxparseError(f"sentence {number}: heads must be numbers, not {heads!r:.80}")
         texts: dict = {name: strings(value, number, name) for name, value in row.items() if value}
-        yield Sentence(**{"words": []} | texts, heads=list(map(int, heads)))
+        yield Sentence(texts.pop("words", []), **texts, heads=list(map(int, heads)))

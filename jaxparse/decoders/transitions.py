@@ -190,7 +190,7 @@ def arc_standard_oracle(
         left = legal[..., 1] & (head[..., 1] == nodes[..., 0])
         right = legal[..., 2] & (head[..., 0] == nodes[..., 1])
         right &= last[..., 0] < configuration.buffer
-        choices = [1 + 2 * label[..., 1], 2 + 2 * label[..., 0], SHIFT]
+        choices: list[Array | int] = [1 + 2 * label[..., 1], 2 + 2 * label[..., 0], SHIFT]
         return jnp.select([left, right, legal[..., SHIFT]], choices, -1)
 
     found = _derive(right_action, Configuration.start(lengths, len(words)))

@@ -49,8 +49,8 @@ def draw_arcs(sentence: Sentence) -> str:
     for top, bottom in sorted(arcs, key=lambda arc: arc[1] - arc[0]):
         column = max(depths[top:bottom]) + 1
         depths[top:bottom] = [column] * (bottom - top)
-        for row in range(top, bottom + 1):
-            rows[row][column] = rows[row].get(column, 0) | (row > top) | 2 * (row < bottom)
+        for index, row in enumerate(rows[top : bottom + 1], top):
+            row[column] = row.get(column, 0) | (index > top) | 2 * (index < bottom)
         for row in (rows[top], rows[bottom]):
             row[column] |= 8
             row |= {inner: row.get(inner, 0) | 12 for inner in range(1, column)}

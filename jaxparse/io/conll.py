@@ -50,7 +50,8 @@ def scan(
 
 
 def _entry(name: str, first: int, lines: list[str]) -> Entry:
-    rows, others, sound = [], [], True
+    rows: list[list[str]] = []
+    others, sound = [], True
     for place, line in enumerate(lines):
         row = line.split("\t")
         if len(row) == len(COLUMNS) and row[0] == str(len(rows) + 1) and row[1]:

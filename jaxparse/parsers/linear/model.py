@@ -1,5 +1,6 @@
 """The linear parser's tagger, its scores and its online learning."""
 
+from collections.abc import Callable
 from functools import partial
 
 import flax.linen as nn
@@ -118,7 +119,7 @@ class LinearModel(nn.Module):
         guessed_heads = DECODERS[self.config.decoder].best(scores, length).heads.clip(0)
         guessed_labels = self._best_labels(learner.weights, nodes, heads)
         first = self._label_places(nodes, heads)
-        rivals = {
+        rivals: dict[str, tuple[Array, Array, Callable]] = {
             "arc_loss": (heads, guessed_heads, partial(self._features, nodes)),
             "label_loss": (
                 labels,
