@@ -1,8 +1,7 @@
-"""Unlabelled F1, the baselines and the comparison picture."""
+"""Unlabelled F1 and the baselines."""
 
 import json
 import random
-from xml.etree import ElementTree
 
 import pytest
 from enumeration import all_trees
@@ -78,21 +77,3 @@ def test_tokens_set_aside_fall_to_the_lowest_node_over_both_neighbours():
     words, kept = ["``", "a", "b", "!", "c", "''", "d", "."], [1, 2, 4, 6]
     spans = [widen(span, kept, len(words)) for span in [(0, 4), (0, 3), (1, 3)]]
     assert spans == [(0, 8), (1, 5), (2, 5)]
-
-
-def test_the_picture_tells_brackets_apart_and_keeps_words_as_text(cli, tmp_path):
-    (tmp_path / "a.mrg").write_text("(S (NP (DT a) (JJ <script>) (NN &)) (VBD sat) (. .))\n")
-    picture = tmp_path / "a.svg"
-    models = ["--model", "left", "--model", "right"]
-    assert cli("draw", tmp_path / "a.mrg", "--out", picture, *models).status == 0
-    elements = list(ElementTree.parse(picture).getroot())
-    left, right = (
-        ["compatible", *["correct"] * 3],
-        ["compatible", "crossing", "crossing", "correct"],
-    )
-    kinds = [element.get("class") for element in elements if element.get("class")]
-    assert kinds[:10] == [*left, *right, "unjudged", "unjudged"]
-    assert [element.text for element in elements].count("<script>") == 3
-    assert (
-        "has no sentence 2" in cli("draw", tmp_path / "a.mrg", "--out", picture, "--sentence=2").err
-    )

@@ -72,11 +72,20 @@ def _build() -> argparse.ArgumentParser:
     sweep.add_argument("--seeds", default="0,1,2,3", help="default: 0,1,2,3")
     sweep.add_argument("--out", metavar="DIR", required=True, help="gets a folder for each seed")
 
-    draw = command("draw", "draw a sentence's parses beside its gold tree")
+    draw = command("draw", "draw trees, and mark the errors of parses against gold ones")
     draw.add_argument("file", help="a treebank, or a sentence a line")
-    draw.add_argument("--out", metavar="PICTURE", required=True, help="an .svg file")
-    draw.add_argument("--sentence", type=int, default=1, help="which one, counting from 1")
+    draw.add_argument(
+        "--out",
+        metavar="PICTURE",
+        required=True,
+        help="an .svg file of one sentence, or an .html page of many, the worst first",
+    )
+    draw.add_argument("--sentence", type=int, help="which one, counting from 1")
+    draw.add_argument("--limit", type=int, default=200, help="sentences on a page (default: 200)")
     draw.add_argument("--model", action="append", help="add this model's parse; may be repeated")
+    draw.add_argument(
+        "--pred", action="append", default=[], help="add this file's trees; may be repeated"
+    )
     draw.add_argument("--input", choices=INPUT_FORMATS, help="the file's format")
 
     evaluate = command("evaluate", "score predicted trees against gold ones")

@@ -1,31 +1,69 @@
 """`jaxparse draw`."""
 
 import argparse
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
 import jaxparse
 from jaxparse.data.sources import read_text
-from jaxparse.draw.comparison import draw_comparison
+from jaxparse.draw.page import to_html
+from jaxparse.draw.picture import to_svg
 from jaxparse.errors import JaxparseError, require_positive
-from jaxparse.io.treebank import TreebankReader
+from jaxparse.io.treebank import TreebankReader, read_treebank
+from jaxparse.metrics.evalb import require_same_words
+from jaxparse.syntax import Sentence
+
+
+def _has_tree(sentence: Sentence) -> bool:
+    return bool(sentence.tree or sentence.heads)
+
+
+def _chosen(name: str, read: Iterable[Sentence], number: int | None) -> list[Sentence]:
+    """The sentence with this number, or all of them."""
+    found = (sentence for sentence in read if sentence.words)
+    if sentences := list(islice(found, number - 1, number) if number else found):
+        return sentences
+    raise JaxparseError(f"{name}: has no sentence {number or 1}")
+
+
+def _predictions(arguments: argparse.Namespace, name: str, gold: list[Sentence]) -> list[Sentence]:
+    options = {"normalisation": arguments.normalisation, "skip_bad": arguments.skip_bad}
+    predicted = _chosen(name, read_treebank(name, gold=False, **options), arguments.sentence)
+    for number, (truth, guess) in enumerate(zip(gold, predicted, strict=False), 1):
+        require_same_words(truth, guess, arguments.sentence or number)
+    if len(predicted) != len(gold):
+        raise JaxparseError(
+            f"{arguments.file} has {len(gold)} sentences but {name} has {len(predicted)}; "
+            "they must pair up one to one"
+        )
+    return predicted
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_positive(arguments, "sentence")
-    if not arguments.out.lower().endswith(".svg"):
-        raise JaxparseError(f"{arguments.out}: pictures are SVG, so the name must end in .svg")
+    require_positive(arguments, "sentence", "limit")
+    out = Path(arguments.out)
+    page = out.suffix.lower() == ".html"
+    if not page and out.suffix.lower() != ".svg":
+        raise JaxparseError(f"{out}: the name must end in .svg for a picture, or .html for a page")
+    arguments.sentence = arguments.sentence or (None if page else 1)
+
     reader = TreebankReader(arguments.file, arguments.normalisation, arguments.skip_bad)
-    found = (s for s in read_text(arguments.file, arguments.input, reader) if s.words)
-    sentence = next(islice(found, arguments.sentence - 1, None), None)
-    if sentence is None:
-        raise JaxparseError(f"{arguments.file}: has no sentence {arguments.sentence}")
-    models = arguments.model or ([] if sentence.tree else ["en"])
-    parses = {model: next(jaxparse.load(model).stream([sentence])) for model in models}
-    if any(parse.heads for parse in parses.values()) or (sentence.heads and not arguments.model):
-        raise JaxparseError(
-            "pictures show constituency trees only; `parse --output drawn` draws dependencies"
+    given = _chosen(
+        reader.name, read_text(reader.name, arguments.input, reader), arguments.sentence
+    )
+    parses = {name: _predictions(arguments, name, given) for name in arguments.pred}
+    needs_model = not parses and not any(map(_has_tree, given))
+    for model in arguments.model or ["en"] * needs_model:
+        parses[model] = list(jaxparse.load(model).stream(given))
+    first = arguments.sentence or 1
+    rows = {
+        first + index: (
+            {name: each[index] for name, each in parses.items()},
+            sentence if _has_tree(sentence) or not parses else None,
         )
-    picture = draw_comparison(parses, sentence if sentence.tree else None)
-    Path(arguments.out).write_text(picture, encoding="utf-8")
-    return int(not all(parse.tree for parse in parses.values()))
+        for index, sentence in enumerate(given)
+    }
+    text = to_html(arguments.file, rows, arguments.limit) if page else to_svg(*rows[first])
+    out.write_text(text, encoding="utf-8")
+    return int(not all(_has_tree(parse) for each in parses.values() for parse in each))

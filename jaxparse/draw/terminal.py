@@ -2,6 +2,7 @@
 
 import re
 
+from jaxparse.draw.layout import cells, levels, padded
 from jaxparse.syntax import Sentence, Span, Tree
 
 # Control characters and bidirectional overrides, which would act on a terminal.
@@ -45,20 +46,19 @@ def draw_arcs(sentence: Sentence) -> str:
     heads, relations = sentence.arcs(several_roots=True)
     arcs = [sorted((word, head - 1)) for word, head in enumerate(heads) if head]
     rows: list[dict[int, int]] = [{} for _ in heads]  # The lines that meet in each column.
-    depths = [0] * len(heads)  # The outermost column in use below each word.
-    for top, bottom in sorted(arcs, key=lambda arc: arc[1] - arc[0]):
-        column = max(depths[top:bottom]) + 1
-        depths[top:bottom] = [column] * (bottom - top)
+    columns = levels(arcs)
+    for (top, bottom), column in zip(arcs, columns, strict=True):
         for index, row in enumerate(rows[top : bottom + 1], top):
             row[column] = row.get(column, 0) | (index > top) | 2 * (index < bottom)
         for row in (rows[top], rows[bottom]):
             row[column] |= 8
             row |= {inner: row.get(inner, 0) | 12 for inner in range(1, column)}
-    width, lines = max(map(len, sentence.words)), []
+    width, lines = min(max(map(cells, sentence.words)), 20), []
+    inwards = range(max(columns, default=0), 0, -1)
     for index, (row, head) in enumerate(zip(rows, heads, strict=True)):
-        margin = "".join(_JUNCTIONS[row.get(column, 0)] for column in range(max(depths), 0, -1))
+        margin = "".join(_JUNCTIONS[row.get(column, 0)] for column in inwards)
         tag = f" {sentence.tags[index]}" if sentence.tags else ""
-        word = sentence.words[index].ljust(min(width, 20))
+        word = padded(sentence.words[index], width)
         lines.append(f"{margin}{'▸' if head else '●'} {word}  {relations[index]}{tag}")
     return printable("\n".join(lines))
 
@@ -83,5 +83,7 @@ def draw_transitions(sentence: Sentence) -> str:
             stack.append(buffer.pop())
         else:
             del stack[-2 if action.startswith("LEFT") else -1]
-    left, middle = (max(len(row[column]) for row in rows) for column in range(2))
-    return printable("\n".join(f"{a:<{left}} │ {b:<{middle}} │ {c}" for a, b, c in rows))
+    left, middle = (max(cells(row[column]) for row in rows) for column in range(2))
+    return printable(
+        "\n".join(f"{padded(a, left)} │ {padded(b, middle)} │ {c}" for a, b, c in rows)
+    )

@@ -156,7 +156,7 @@ def to_conllu(sentence: Sentence, number: int | None = None, *, retag: bool = Fa
         comments.append(f"# text = {' '.join(words)}")
         conll, retag = Conll.blank(len(words))._replace(others=list(enumerate(comments))), True
     conll = conll._replace(
-        upos=(retag and sentence.tags) or conll.upos,
+        upos=(sentence.tags or [ABSENT] * len(words)) if retag else conll.upos,
         heads=list(map(str, sentence.heads)) if sentence.heads else conll.heads,
         relations=sentence.relations or conll.relations,
     )

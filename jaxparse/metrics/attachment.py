@@ -33,6 +33,10 @@ _UNIVERSAL_FEATURES = {
 }
 
 
+def without_subtype(relation: str) -> str:
+    return relation.partition(":")[0]
+
+
 def _universal(features: str) -> str:
     kept = (item for item in features.split("|") if item.partition("=")[0] in _UNIVERSAL_FEATURES)
     return "|".join(sorted(kept))
@@ -65,7 +69,7 @@ class _Side(Text):
         pairs = [(s, s.conll or Conll.blank(len(s.words))) for s in sentences]
         self.relations = _column(
             (sentence.relations or conll.relations for sentence, conll in pairs),
-            (lambda label: label.partition(":")[0]) if rules == "ud" else None,
+            without_subtype if rules == "ud" else None,
         )
         self.upos = _column((not s.conll and s.tags) or conll.upos for s, conll in pairs)
         self.xpos = _column(conll.xpos for _, conll in pairs)

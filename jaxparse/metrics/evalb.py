@@ -153,7 +153,7 @@ def _difference(gold: list[str], predicted: list[str], parameters: Parameters) -
     )
 
 
-def _kept(tree: Tree, parameters: Parameters) -> list[bool]:
+def kept_words(tree: Tree, parameters: Parameters) -> list[bool]:
     return [tag not in parameters.delete_labels for tag in tree.tags]
 
 
@@ -196,7 +196,7 @@ def score_sentences(
     scores = []
     for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True), 1):
         whole = gold_tree(truth, number)
-        keep, length = _kept(whole, parameters), _length(whole, parameters)
+        keep, length = kept_words(whole, parameters), _length(whole, parameters)
         kept = whole.select(keep)
         if guess.tree is None or not guess.words:
             missed = [span.label for span in _brackets(kept, parameters).elements()]
@@ -220,7 +220,7 @@ def _restore_quotes(sides: Sequence[Tree], keeps: Sequence[list[bool]], labels: 
 
 def score_exactly(gold: Tree, predicted: Tree, parameters: Parameters = COLLINS) -> SentenceScore:
     """Scores two stored trees as the EVALB program does: each drops words by its own tags."""
-    keeps = _kept(gold, parameters), _kept(predicted, parameters)
+    keeps = kept_words(gold, parameters), kept_words(predicted, parameters)
     if sum(keeps[0]) != sum(keeps[1]):
         _restore_quotes((gold, predicted), keeps, parameters.quote_labels)
     length = _length(gold, parameters)

@@ -87,6 +87,12 @@ class Sentence:
         labels = [relations[index] for index in up + down]
         return Path(indices, [words[index] for index in indices], labels, len(up))
 
+    def _repr_svg_(self) -> str | None:
+        """The picture that a notebook shows, if the sentence has a tree of either kind."""
+        from jaxparse.draw.picture import to_svg
+
+        return to_svg({"": self}) if self.words and (self.tree or self.heads) else None
+
     def _indices(self, end: int | str | tuple) -> range:
         size = len(self.words)
         if isinstance(end, str):

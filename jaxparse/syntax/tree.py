@@ -81,6 +81,14 @@ class Tree:
                 parts.append(f" ({escape(self.tags[item])} {escape(self.words[item])})")
         return "".join(parts)[1:]
 
+    def _repr_svg_(self) -> str | None:
+        """The picture that a notebook shows."""
+        from jaxparse.syntax.sentence import Sentence
+
+        wrapped = self.spans and self.spans[0].label in WRAPPERS
+        spans = self.spans if wrapped else [Span(0, len(self.words), TOP), *self.spans]
+        return Sentence.from_tree(Tree(self.words, self.tags, spans))._repr_svg_()
+
     def to_nltk(self) -> "nltk.Tree":
         """The same tree as an `nltk.Tree`, with its words unescaped."""
         import nltk

@@ -1,0 +1,147 @@
+"""SVG pictures, the HTML page, and the verdicts on them, against the scorers."""
+
+import random
+from collections import Counter
+from html.parser import HTMLParser
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import pytest
+from examples import INPUTS, random_heads, random_tree, read_tree
+
+from jaxparse import Sentence
+from jaxparse.draw.layout import cells
+from jaxparse.io.conll import to_conllu
+from jaxparse.metrics import attachment, evalb
+from jaxparse.metrics.verdicts import count_errors, judge
+
+AWKWARD = ["<script>", "&amp;", "]]>", "รู้สึก", "日本語", "\x1b[31m", "\ud800"]
+
+
+def texts(svg):
+    return [element.text for element in ElementTree.fromstring(svg) if element.text]
+
+
+def kinds(svg):
+    return [element.get("class") for element in ElementTree.fromstring(svg) if element.get("class")]
+
+
+def test_verdicts_on_phrases_add_up_to_evalb():
+    rng = random.Random(0)
+    for _ in range(300):
+        size = rng.randint(1, 7)
+        gold, parse = (
+            Sentence.from_tree(read_tree(random_tree(rng, size).replace("(T0", "(,")))
+            for _ in range(2)
+        )
+        (score,) = evalb.score_sentences([gold], [parse])
+        given, wanted = (Counter(side.phrases) for side in judge(parse, gold))
+        assert (given["correct"], given["crossing"]) == (len(score.matched), score.crossing)
+        assert wanted["missed"] == len(score.gold) - len(score.matched)
+        errors = len(score.gold) + len(score.predicted) - 2 * len(score.matched)
+        assert count_errors(parse, gold) == errors
+
+
+def test_verdicts_on_arcs_add_up_to_uas_and_las():
+    rng = random.Random(1)
+    for _ in range(50):
+        gold, parse = (
+            Sentence(
+                list("abcde"),
+                heads=random_heads(rng, 5),
+                relations=rng.choices(["obl", "obl:agent", "obj"], k=5),
+            )
+            for _ in range(2)
+        )
+        given, score = Counter(judge(parse, gold)[0].arcs), attachment.summarise([gold], [parse])
+        assert 20 * given["correct"] == score["las"] == 100 - 20 * count_errors(parse, gold)
+        assert 100 - 20 * given["misattached"] == score["uas"]
+
+
+@pytest.mark.parametrize(
+    ("models", "expected"),
+    [
+        (["left"], ["compatible", "correct", "correct", "correct", "unjudged", "unjudged"]),
+        (["right"], ["compatible", "crossing", "crossing", "correct", "missed", "unjudged"]),
+        ([], ["unjudged", "unjudged"]),
+    ],
+)
+def test_a_picture_tells_unlabelled_brackets_apart(cli, tmp_path, models, expected):
+    (tmp_path / "a.mrg").write_text("(S (NP (DT a) (JJ <script>) (NN &)) (VBD sat) (. .))\n")
+    command = ["draw", tmp_path / "a.mrg", "--out", tmp_path / "a.svg"]
+    assert cli(*command, *(f"--model={model}" for model in models)).status == 0
+    svg = (tmp_path / "a.svg").read_text()
+    assert kinds(svg)[: len(expected)] == expected
+    assert texts(svg).count("<script>") == len(models) + 1
+    assert "has no sentence 2" in cli(*command, "--sentence=2").err
+
+
+def test_notebooks_show_both_kinds_of_tree_with_words_as_text():
+    tree = read_tree(f"(S {' '.join(f'(W {word})' for word in AWKWARD)})")
+    arcs = Sentence(AWKWARD, heads=[0, *range(1, 7)], relations=["root", *["<b>"] * 6])
+    words = [*AWKWARD[:5], "\\u001b[31m", "\ufffd"]
+    assert texts(tree._repr_svg_()) == ["S", *["W"] * 7, *words]
+    assert texts(arcs._repr_svg_()) == [*arcs.relations, *words]
+    assert texts(read_tree("(W alone)")._repr_svg_()) == ["W", "alone"]
+    assert Sentence(["bare"])._repr_svg_() is None
+    assert [cells(word) for word in AWKWARD[3:5]] == [3, 6]
+
+
+def test_no_text_leaves_the_picture_or_covers_its_neighbour():
+    rng = random.Random(2)
+    for size in (1, 2, 5, 40, 1024):
+        tree = read_tree(random_tree(rng, size).replace("(T0", "(LONG-TAG"))
+        heads, relations = random_heads(rng, size), ["a:long-relation"] * size
+        svg = ElementTree.fromstring(Sentence(tree.words, tree.tags, tree)._repr_svg_())
+        arcs = ElementTree.fromstring(
+            Sentence(tree.words, None, None, heads, relations)._repr_svg_()
+        )
+        for picture in (svg, arcs):
+            boxes = sorted(
+                (int(text.get("y")), int(text.get("x")) - half, int(text.get("x")) + half)
+                for text in picture
+                if text.text and (half := 0.3 * len(text.text) * int(text.get("font-size")))
+            )
+            assert all(0 < y < int(picture.get("height")) for y, _, _ in boxes)
+            assert all(left > 0 and right < int(picture.get("width")) for _, left, right in boxes)
+            assert all(a[2] <= b[1] for a, b in pairwise(boxes) if a[0] == b[0])
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.ids, self.text = set(), [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.ids += [value for name, value in attributes if name == "id"]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_page_puts_the_worst_sentence_first(cli, tmp_path):
+    words = ["<script>", "</script>", "<img>"]
+    for name, trees in (
+        ("gold.conllu", [[0, 1, 1]] * 3),
+        ("pred", [[0, 1, 1], [0, 1, 2], [2, 0, 2]]),
+    ):
+        (tmp_path / name).write_text("".join(to_conllu(Sentence(words, heads=h)) for h in trees))
+    out = tmp_path / "a.html"
+    command = ["draw", tmp_path / "gold.conllu", "--out", out, "--pred"]
+    assert cli(*command, tmp_path / "pred").status == 0
+    page = Page(out)
+    assert page.ids == ["sentence-3", "sentence-2", "sentence-1"]
+    assert "svg" in page.tags and not page.tags & {"script", "img"}
+    assert all(part in page.text for part in (*words, "3 errors", "misattached", "missed"))
+
+    cli(*command, tmp_path / "pred", "--limit=1")
+    assert Page(out).ids == ["sentence-3"] and "1 of 3 sentences" in Page(out).text
+    cli(*command, tmp_path / "pred", "--sentence=2")
+    assert Page(out).ids == ["sentence-2"]
+    assert (
+        "word 1 is '<script>' in the gold" in cli(*command, INPUTS / "conllu/multiword.conllu").err
+    )
+    (tmp_path / "short").write_text(to_conllu(Sentence(words, heads=[0, 1, 1])))
+    assert "has 3 sentences but" in cli(*command, tmp_path / "short").err
