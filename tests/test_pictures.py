@@ -145,3 +145,18 @@ def test_a_page_puts_the_worst_sentence_first(cli, tmp_path):
     )
     (tmp_path / "short").write_text(to_conllu(Sentence(words, heads=[0, 1, 1])))
     assert "has 3 sentences but" in cli(*command, tmp_path / "short").err
+
+
+def test_a_broken_or_missing_tree_is_named(cli, tmp_path):
+    whole = to_conllu(Sentence(["a", "b"], heads=[0, 1]))
+    files = {"whole": whole, "part": whole.replace("\t0\t", "\t_\t")}
+    for name, text in (files | {"bare": to_conllu(Sentence(["a", "b"]))}).items():
+        (tmp_path / f"{name}.conllu").write_text(text)
+    out = ["--out", tmp_path / "a.svg"]
+    assert "line 2: has no dependency tree" in cli("draw", tmp_path / "part.conllu", *out).err
+    assert (
+        "form a cycle" in cli("draw", INPUTS / "conllu/bad-cycle.conllu", *out, "--sentence=2").err
+    )
+    result = cli("draw", tmp_path / "whole.conllu", *out, "--pred", tmp_path / "bare.conllu")
+    assert result.status == 1 and "1 parse(s) with no tree" in result.err
+    assert texts((tmp_path / "a.svg").read_text()).count("b") == 2

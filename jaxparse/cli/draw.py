@@ -13,6 +13,7 @@ from jaxparse.errors import JaxparseError, require_positive
 from jaxparse.io.treebank import TreebankReader, read_treebank
 from jaxparse.metrics.evalb import require_same_words
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.conll import ABSENT
 
 
 def _has_tree(sentence: Sentence) -> bool:
@@ -22,9 +23,13 @@ def _has_tree(sentence: Sentence) -> bool:
 def _chosen(name: str, read: Iterable[Sentence], number: int | None) -> list[Sentence]:
     """The sentence with this number, or all of them."""
     found = (sentence for sentence in read if sentence.words)
-    if sentences := list(islice(found, number - 1, number) if number else found):
-        return sentences
-    raise JaxparseError(f"{name}: has no sentence {number or 1}")
+    sentences = list(islice(found, number - 1, number) if number else found)
+    if not sentences:
+        raise JaxparseError(f"{name}: has no sentence {number or 1}")
+    for sentence in sentences:
+        if sentence.conll and set(sentence.conll.heads) != {ABSENT}:
+            sentence.arcs(several_roots=True)  # A broken tree must not pass for unparsed words.
+    return sentences
 
 
 def _predictions(arguments: argparse.Namespace, name: str, gold: list[Sentence]) -> list[Sentence]:
@@ -66,4 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
     }
     text = to_html(arguments.file, rows, arguments.limit) if page else to_svg(*rows[first])
     out.write_text(text, encoding="utf-8")
-    return int(not all(_has_tree(parse) for each in parses.values() for parse in each))
+    if bare := [parse for each in parses.values() for parse in each if not _has_tree(parse)]:
+        raise JaxparseError(
+            f"{out} shows {len(bare)} parse(s) with no tree; the first: {bare[0].where()}"
+        )
+    return 0
