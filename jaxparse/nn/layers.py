@@ -62,11 +62,14 @@ _half_matmul.defvjp(_half_forward, _half_backward)
 def matmul(inputs: Float[Array, "*batch a"], kernel: Float[ArrayLike, "a b"], dtype: str) -> Array:
     """A product in `dtype` that accumulates, and returns, float32."""
     rows, kernel = inputs.reshape(-1, inputs.shape[-1]), jnp.asarray(kernel)
+    count = len(rows)
+    if count == 1:  # XLA's CPU product of one row is far slower than that of two.
+        rows = jnp.pad(rows, ((0, 1), (0, 0)))
     if dtype == "bfloat16":
         product = _half_matmul(rows, kernel)
     else:
         product = jnp.matmul(rows, kernel, precision="highest")
-    return product.reshape(*inputs.shape[:-1], kernel.shape[1])
+    return product[:count].reshape(*inputs.shape[:-1], kernel.shape[1])
 
 
 class Dense(nn.Module):
