@@ -127,6 +127,8 @@ def test_tags_are_written_to_a_file_only_if_asked_for(parse, treebank, tmp_path)
     (tmp_path / "a.conllu").write_text(treebank.read_text().replace("NOUN", "WRONG"))
     assert "NOUN" not in parse("arc-standard", tmp_path / "a.conllu").out
     assert "WRONG" not in parse("arc-standard", tmp_path / "a.conllu", "--retag").out
+    untagged = replace(jaxparse.read_treebank(tmp_path / "a.conllu")[0], tags=None)
+    assert set(read(to_conllu(untagged, retag=True))[0].conll.upos) == {"_"}
 
 
 def test_a_sentence_over_the_limit_keeps_its_place_but_not_its_gold_tree(parse):

@@ -16,10 +16,6 @@ from jaxparse.syntax import Sentence
 from jaxparse.syntax.conll import ABSENT
 
 
-def _has_tree(sentence: Sentence) -> bool:
-    return bool(sentence.tree or sentence.heads)
-
-
 def _chosen(name: str, read: Iterable[Sentence], number: int | None) -> list[Sentence]:
     """The sentence with this number, or all of them."""
     found = (sentence for sentence in read if sentence.words)
@@ -58,20 +54,20 @@ def run(arguments: argparse.Namespace) -> int:
         reader.name, read_text(reader.name, arguments.input, reader), arguments.sentence
     )
     parses = {name: _predictions(arguments, name, given) for name in arguments.pred}
-    needs_model = not parses and not any(map(_has_tree, given))
+    needs_model = not parses and not any(sentence.has_tree for sentence in given)
     for model in arguments.model or ["en"] * needs_model:
         parses[model] = list(jaxparse.load(model).stream(given))
     first = arguments.sentence or 1
     rows = {
         first + index: (
             {name: each[index] for name, each in parses.items()},
-            sentence if _has_tree(sentence) or not parses else None,
+            sentence if sentence.has_tree or not parses else None,
         )
         for index, sentence in enumerate(given)
     }
     text = to_html(arguments.file, rows, arguments.limit) if page else to_svg(*rows[first])
     out.write_text(text, encoding="utf-8")
-    if bare := [parse for each in parses.values() for parse in each if not _has_tree(parse)]:
+    if bare := [parse for each in parses.values() for parse in each if not parse.has_tree]:
         raise JaxparseError(
             f"{out} shows {len(bare)} parse(s) with no tree; the first: {bare[0].where()}"
         )

@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
             text = write(sentence, number)
             sys.stdout.write(printable(text) if on_terminal else text)
             bar.advance(1, len(sentence.words))
-            unparsed += bool(sentence.words) and not (sentence.tree or sentence.heads)
+            unparsed += bool(sentence.words) and not sentence.has_tree
     if unparsed:
         log.error("%d sentence(s) were too long and have no tree in the output", unparsed)
     return int(unparsed > 0)

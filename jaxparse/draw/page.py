@@ -25,23 +25,18 @@ def to_html(
         sentences: By each one's number, its titled parses, and its gold trees or None.
         limit: How many to show: those with the most errors, and among equals the first.
     """
-    rows = [
-        (
-            sum(count_errors(parse, gold) for parse in parses.values()) if gold else 0,
-            n,
-            parses,
-            gold,
-        )
-        for n, (parses, gold) in sentences.items()
-    ]
+    errors = {
+        number: sum(count_errors(parse, gold) for parse in parses.values()) if gold else 0
+        for number, (parses, gold) in sentences.items()
+    }
     judged = any(
         gold and ((parse.tree and gold.tree) or (parse.heads and gold.heads))
-        for *_, parses, gold in rows
+        for parses, gold in sentences.values()
         for parse in parses.values()
     )
-    summary = f"{min(limit, len(rows)):,} of {len(rows):,} sentences"
+    summary = f"{min(limit, len(errors)):,} of {len(errors):,} sentences"
     if judged:
-        summary += f", the worst first. {sum(not row[0] for row in rows):,} in all have no error"
+        summary += f", the worst first. {[*errors.values()].count(0):,} in all have no error"
 
     html = Element("html")
     head, body = SubElement(html, "head"), SubElement(html, "body")
@@ -49,11 +44,12 @@ def to_html(
     SubElement(head, "style").text = _STYLE
     SubElement(head, "title").text = SubElement(body, "h1").text = shown(title)
     SubElement(body, "p").text = f"{summary}."
-    for errors, number, parses, gold in sorted(rows, key=lambda row: -row[0])[:limit]:
+    for number, wrong in sorted(errors.items(), key=lambda item: -item[1])[:limit]:
+        parses, gold = sentences[number]
         sentence, section = gold or next(iter(parses.values())), SubElement(body, "section")
         section.set("id", f"sentence-{number}")
         heading = f"Sentence {number}" + f" ({sentence.origin})" * bool(sentence.origin)
-        count = f": {errors} error{'s' * (errors != 1)}" if judged else ""
+        count = f": {wrong} error{'s' * (wrong != 1)}" if judged else ""
         SubElement(section, "h2").text = shown(heading + count)
         SubElement(section, "p", dir="auto").text = shown(" ".join(sentence.words))
         SubElement(section, "div").append(picture(parses, gold))

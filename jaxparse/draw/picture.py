@@ -40,7 +40,7 @@ def picture(parses: Mapping[str, Sentence], gold: Sentence | None = None) -> Ele
             top = panels.draw_phrases(canvas, top, centres, sentence, tree, verdicts.phrases)
         if sentence.heads:
             top = panels.draw_arrows(canvas, top, centres, sentence, verdicts.arcs)
-        if not (sentence.tree or sentence.heads):
+        if not sentence.has_tree:
             top = panels.draw_words(canvas, top, centres, sentence.words)
         top += _MARGIN
 

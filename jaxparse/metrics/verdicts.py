@@ -33,7 +33,7 @@ def judge(parse: Sentence, gold: Sentence) -> tuple[Verdicts, Verdicts]:
 
 def count_errors(parse: Sentence, gold: Sentence) -> int:
     """The wrong arcs, and the wrong and the missed phrases. With no tree, every word is one."""
-    if not (parse.tree or parse.heads):
+    if not parse.has_tree:
         return len(gold.words)
     predicted, wanted = judge(parse, gold)
     return sum(map(_ERRORS.__contains__, predicted.arcs + predicted.phrases + wanted.phrases))

@@ -45,6 +45,11 @@ class Sentence:
     def from_tree(cls, tree: Tree, origin: str | None = None) -> Self:
         return cls(tree.words, tree.tags, tree, origin=origin)
 
+    @property
+    def has_tree(self) -> bool:
+        """Whether it has a tree of either kind."""
+        return bool(self.tree or self.heads)
+
     def bare(self) -> Self:
         """The sentence without its trees, which a parser must not see."""
         conll = self.conll and self.conll.without_tree()
@@ -91,7 +96,7 @@ class Sentence:
         """The picture that a notebook shows, if the sentence has a tree of either kind."""
         from jaxparse.draw.picture import to_svg
 
-        return to_svg({"": self}) if self.words and (self.tree or self.heads) else None
+        return to_svg({"": self}) if self.words and self.has_tree else None
 
     def _indices(self, end: int | str | tuple) -> range:
         size = len(self.words)
