@@ -111,7 +111,7 @@ def test_spanning_tree_sums_survive_cycles_of_any_depth(family, gap):
         assert float(entropies[row]) == near(exact.entropy, abs=2e-6 * gap)
 
 
-@pytest.mark.parametrize("family", FAMILIES[:4], ids=str)
+@each_family
 @each_kind
 def test_k_best_are_distinct_and_in_order(family, kind):
     scores, answers = batch(family, kind)

@@ -30,8 +30,7 @@ def everything(family, scores, lengths):
     else:
         scores = decoders.require_heads(scores, lengths, jnp.where(best.heads == 0, 0, -1))
     results.append(jax.grad(lambda s: family("entropy", s, lengths).sum())(scores))
-    if family.name != "mst":
-        results.append(family("k_best", scores, lengths, k=3))
+    results.append(family("k_best", scores, lengths, k=3))
     return [*results, family("mbr", scores, lengths).score]
 
 

@@ -22,6 +22,7 @@ from jaxparse.decoders.constraints import (
 from jaxparse.decoders.nonprojective import (
     mst,
     mst_entropy,
+    mst_k_best,
     mst_log_partition,
     mst_log_prob,
     mst_marginals,
@@ -74,6 +75,7 @@ __all__ = [
     "forbid_spans",
     "mst",
     "mst_entropy",
+    "mst_k_best",
     "mst_log_partition",
     "mst_log_prob",
     "mst_marginals",

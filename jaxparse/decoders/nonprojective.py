@@ -12,9 +12,9 @@ import jax
 from jax import lax
 from jaxtyping import Array, ArrayLike
 
-from jaxparse.decoders import arcs, edmonds, elimination, laplacian
+from jaxparse.decoders import arcs, edmonds, elimination, laplacian, lawler
 from jaxparse.decoders.arcs import ArcTree
-from jaxparse.decoders.batches import Integers, single, uniforms
+from jaxparse.decoders.batches import Integers, single, tree_count, uniforms
 from jaxparse.decoders.distribution import Distribution, differentiable
 
 _SUMS = {
@@ -38,6 +38,18 @@ def mst(scores: ArrayLike, lengths: Integers, single_root: bool = True) -> ArcTr
     return arcs.scored(
         trees, heads, (arcs.root_count(trees.lengths, heads) <= 1) | (not single_root)
     )
+
+
+@partial(jax.jit, static_argnames=("k", "single_root"))
+def mst_k_best(scores: ArrayLike, lengths: Integers, k: int, single_root: bool = True) -> ArcTree:
+    """Finds the k best trees, best first, on an axis after the batch axes, in O(k n^3) time.
+
+    Where there are fewer than k, the rest are padding with score -inf.
+    """
+    trees, best = _distribution(scores, lengths, single_root), partial(mst, single_root=single_root)
+    centred = lax.stop_gradient(trees.centred)
+    found = lawler.k_best(centred, trees.lengths, best=best, k=tree_count("k", k))
+    return arcs.scored(trees, *found)
 
 
 @partial(jax.jit, static_argnames=("single_root", "samples"))
