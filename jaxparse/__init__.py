@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jaxparse import decoders
     from jaxparse.errors import JaxparseError
+    from jaxparse.io.to_spacy import to_spacy
     from jaxparse.io.treebank import read_treebank
     from jaxparse.runtime.loading import load
     from jaxparse.runtime.predictor import Parser
@@ -24,6 +25,7 @@ __all__ = [
     "decoders",
     "load",
     "read_treebank",
+    "to_spacy",
     "train",
 ]
 
@@ -34,6 +36,7 @@ _HOMES = {
     "Tree": "syntax",
     "load": "runtime.loading",
     "read_treebank": "io.treebank",
+    "to_spacy": "io.to_spacy",
     "train": "training.run",
 }
 

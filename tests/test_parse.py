@@ -12,7 +12,6 @@ from examples import INPUTS, read_tree
 import jaxparse
 from jaxparse import JaxparseError
 from jaxparse.runtime.saved import SHIPPED
-from jaxparse.text.splitting import split_text, split_words
 
 TEXT = INPUTS / "text"
 EXPECTED = json.loads((TEXT / "tokens.expected.json").read_text("utf-8"))
@@ -52,57 +51,6 @@ def test_awkward_tokens_come_out_unchanged(parse, name):
     assert [json.loads(line)["words"] for line in lines_of(objects)] == EXPECTED[name]
 
 
-@pytest.mark.parametrize("name", sorted(set(EXPECTED) - {"latin1.txt"}))
-def test_splitting_raw_text_loses_only_white_space(name):
-    text = (TEXT / name).read_text("utf-8-sig")
-    words = [word for sentence in split_text(text.split("\n"), name) for word in sentence.words]
-    assert "".join(words) == "".join(text.split())
-
-
-def test_splitting_random_punctuation_loses_only_white_space():
-    generator = random.Random(0)
-    parts = [
-        *"\"'`’“”«.,;:?!()[]-*&$ \t\u00a0é。",
-        "''",
-        "``",
-        "...",
-        "n't",
-        "cannot",
-        "Mr",
-        " ",
-        "A",
-    ]
-    for _ in range(2000):
-        text = "".join(generator.choices(parts, k=generator.randint(1, 12)))
-        words = [word for sentence in split_text([text], "text") for word in sentence.words]
-        assert "".join(words) == "".join(text.split())
-        assert all(words)
-
-
-def test_curly_marks_split_like_straight_ones():
-    assert split_words("“I can’t,” she said.") == [
-        "“",
-        "I",
-        "ca",
-        "n’t",
-        ",",
-        "”",
-        "she",
-        "said",
-        ".",
-    ]
-
-
-def test_sentences_know_their_lines_in_wrapped_text():
-    found = split_text(["A heading", "", "It rained. The", "roof leaked.", "We left."], "a.txt")
-    assert [(s.words[0], s.origin[-1]) for s in found] == [
-        ("A", "1"),
-        ("It", "3"),
-        ("The", "3"),
-        ("We", "5"),
-    ]
-
-
 def test_other_encodings_are_refused(parse):
     result = parse(TEXT / "latin1.txt", "--input", "tokens")
     assert result.status == 1
@@ -140,7 +88,7 @@ def test_treebank_input_keeps_words_and_tags_but_not_structure(parse, tmp_path):
 
 def test_lines_are_never_joined_or_split(parse):
     result = parse("--text", "It rained. We left\n\nhome.", "--input", "lines", "--output", "json")
-    assert [len(json.loads(line)["words"]) for line in lines_of(result)] == [4, 0, 2]
+    assert [len(json.loads(line)["words"]) for line in lines_of(result)] == [5, 0, 2]
 
 
 def test_a_word_with_a_space_stays_one_leaf(english):

@@ -212,6 +212,7 @@ def test_family_contract(name, toy_treebank, tmp_path):
         "chart": (RECIPE, TINY),
         "tests": ("tests-paper", {"model": {"encoder": judge, "group": 1, "gradient_tests": 999}}),
     }
+    recipes["joint"] = "en", {"model.encoder.pretrained": judge["pretrained"]}
     recipes |= {load_recipe(tiny[0]).family: tiny for tiny in TINY_DEPENDENCY.items()}
     recipe = load_recipe(*recipes[name])
     trees = jaxparse.read_treebank(toy_treebank)[:4]

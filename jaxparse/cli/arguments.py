@@ -25,16 +25,21 @@ def _build() -> argparse.ArgumentParser:
     parse.add_argument(
         "--input",
         choices=INPUT_FORMATS,
-        help="running text, a sentence a line, a tokenised sentence a line, or a treebank "
+        help="running text, a sentence a line, a tokenised sentence a line, a treebank, or "
+        "JSON objects with words and perhaps tags and the brackets and arcs to keep "
         "(default: conllu for .conllu, .conllx and .conll files; trees for .mrg, .psd, .ptb, "
         ".tree and .trees; else raw)",
     )
     parse.add_argument(
         "--output",
         choices=OUTPUT_FORMATS,
-        help="default: drawn on a terminal, else brackets, or conllu for a dependency parser; "
-        "trace shows a transition parser's steps",
+        help="default: drawn on a terminal, else brackets, or conllu for CoNLL input or a "
+        "dependency parser; trace shows a transition parser's steps",
     )
+    parse.add_argument(
+        "--probabilities", action="store_true", help="of each bracket, arc and tree, in JSON"
+    )
+    parse.add_argument("--k", type=int, default=0, help="add the K most probable parses, in JSON")
     parse.add_argument(
         "--retag", action="store_true", help="replace a treebank's tags with predicted ones"
     )

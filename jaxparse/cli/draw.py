@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -49,14 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
         raise JaxparseError(f"{out}: the name must end in .svg for a picture, or .html for a page")
     arguments.sentence = arguments.sentence or (None if page else 1)
 
+    models = {name: jaxparse.load(name) for name in arguments.model or ()}
     reader = TreebankReader(arguments.file, arguments.normalisation, arguments.skip_bad)
-    given = _chosen(
-        reader.name, read_text(reader.name, arguments.input, reader), arguments.sentence
-    )
+    hyphens = all(parser.hyphens for parser in models.values())
+    found = read_text(reader.name, arguments.input, reader, hyphens=hyphens)
+    # All the parses must be of the same sentences, so no model may split one further.
+    given = [replace(s, spacing=None) for s in _chosen(reader.name, found, arguments.sentence)]
     parses = {name: _predictions(arguments, name, given) for name in arguments.pred}
-    needs_model = not parses and not any(sentence.has_tree for sentence in given)
-    for model in arguments.model or ["en"] * needs_model:
-        parses[model] = list(jaxparse.load(model).stream(given))
+    if not models and not parses and not any(sentence.has_tree for sentence in given):
+        models = {"en": jaxparse.load("en")}
+    parses |= {name: list(parser.stream(given)) for name, parser in models.items()}
     first = arguments.sentence or 1
     rows = {
         first + index: (

@@ -37,8 +37,17 @@ def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def _shapes(example: Example) -> tuple[int, ...]:
+def shapes_of(example: Example) -> tuple[int, ...]:
+    """Examples with the same shapes can share a batch."""
     return tuple(size for array in example.values() for size in array.shape)
+
+
+def stack(examples: Sequence[Example], rows: int) -> Example:
+    """One batch of examples of the same shapes."""
+    return {
+        name: pad([example[name] for example in examples], rows, dtype=array.dtype)
+        for name, array in examples[0].items()
+    }
 
 
 def _widen(example: Example, like: Example) -> Example:
@@ -52,8 +61,8 @@ def coarsen(
     examples: Sequence[Example], cost: Callable[[Example], int], shapes: int
 ) -> list[Example]:
     """Pads examples further until only so many shapes are left, adding the least cost each time."""
-    counts = Counter(map(_shapes, examples))
-    like = {_shapes(example): example for example in examples}
+    counts = Counter(map(shapes_of, examples))
+    like = {shapes_of(example): example for example in examples}
     target = {shape: shape for shape in counts}
     while len(counts) > shapes:
         merges = [
@@ -67,7 +76,7 @@ def coarsen(
         counts[large] += counts.pop(small)
         target = {shape: large if to == small else to for shape, to in target.items()}
     return [
-        example if (shape := _shapes(example)) in counts else _widen(example, like[target[shape]])
+        example if (shape := shapes_of(example)) in counts else _widen(example, like[target[shape]])
         for example in examples
     ]
 
@@ -91,7 +100,6 @@ class Batcher:
         cost: The cost of one example, in about the units of one padded token.
         budget: The cost of a full batch. A costlier example gets a batch to itself.
         multiple: Batches have a multiple of this many rows: the number of devices.
-        shrink: Whether a bucket too small for one full batch gets fewer rows.
     """
 
     def __init__(
@@ -100,17 +108,15 @@ class Batcher:
         cost: Callable[[Example], int],
         budget: int,
         multiple: int = 1,
-        *,
-        shrink: bool = True,
     ) -> None:
         self.examples = examples
         groups: dict[tuple, list[int]] = {}
         for index, example in enumerate(examples):
-            groups.setdefault(_shapes(example), []).append(index)
+            groups.setdefault(shapes_of(example), []).append(index)
         self.buckets = []
         for _, members in sorted(groups.items()):
             rows = max(budget // cost(examples[members[0]]), 1)
-            rows = min(rows, len(members)) if shrink else rows
+            rows = min(rows, len(members))
             self.buckets.append(Bucket(np.array(members), _round_up(rows, multiple)))
 
     def __len__(self) -> int:
@@ -119,11 +125,7 @@ class Batcher:
 
     def stack(self, members: np.ndarray, rows: int) -> Example:
         """One batch of the examples with these indices."""
-        chosen = [self.examples[index] for index in members]
-        return {
-            name: pad([example[name] for example in chosen], rows, dtype=array.dtype)
-            for name, array in chosen[0].items()
-        }
+        return stack([self.examples[index] for index in members], rows)
 
     def in_order(self) -> Iterator[tuple[np.ndarray, Example]]:
         """Yields every example once: a batch, after the indices of its real rows."""

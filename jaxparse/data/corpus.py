@@ -97,7 +97,9 @@ def sentences(corpus: datasets.Dataset) -> list[Sentence]:
 def fingerprint(found: Iterable[Sentence]) -> str:
     """A hash of the sentences' content, whatever file they came from."""
     lines = (
-        str(s.tree or ((s.words, s.tags, s.heads, s.relations) if s.heads else s.words))
+        f"{s.tree or ''}{(s.words, s.tags, s.heads, s.relations)}"
+        if s.heads
+        else str(s.tree or s.words)
         for s in found
     )
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()

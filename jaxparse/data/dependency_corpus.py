@@ -8,7 +8,7 @@ from dataclasses import replace
 import datasets
 
 from jaxparse.data.corpus import Source
-from jaxparse.data.sources import strings
+from jaxparse.data.given import strings
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import read_lines
 from jaxparse.io.treebank import TreebankReader
@@ -75,5 +75,7 @@ def _rows(table: datasets.Dataset) -> Iterator[Sentence]:
         heads = row.pop("heads") or ()
         if not all(str(head).isdecimal() for head in heads):
             raise JaxparseError(f"sentence {number}: heads must be numbers, not {heads!r:.80}")
-        texts: dict = {name: strings(value, number, name) for name, value in row.items() if value}
+        texts: dict = {
+            name: strings(value, f"sentence {number}", name) for name, value in row.items() if value
+        }
         yield Sentence(texts.pop("words", []), **texts, heads=list(map(int, heads)))

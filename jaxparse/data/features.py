@@ -32,6 +32,7 @@ _PLAIN_FORMS = {
     **{"\\/": "/", "\\*": "*"},
 }
 _TREEBANK_FORM = re.compile("|".join(map(re.escape, _PLAIN_FORMS)))
+_COMPOUND = re.compile(r"[^\W\d]-[^\W\d]")
 
 
 @lru_cache(maxsize=200_000)
@@ -82,6 +83,7 @@ class Features:
         chars: Training characters.
         subwords: A pretrained encoder's tokenizer.
         affixes: The prefixes, suffixes and shapes of training words.
+        hyphens: Whether the training sentences are split at hyphens.
     """
 
     word_counts: Counter[str] | None = None
@@ -89,6 +91,7 @@ class Features:
     chars: Vocabulary[str] | None = None
     subwords: Subwords | None = None
     affixes: Vocabulary[str] | None = None
+    hyphens: bool = False
 
     @classmethod
     def fit(
@@ -106,6 +109,7 @@ class Features:
             _shared("".join(words)) if "chars" in inputs else None,
             subwords,
             _shared(a for word in words for a in _affixes(word)) if "affixes" in inputs else None,
+            words["-"] > sum(count for word, count in words.items() if _COMPOUND.search(word)),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -114,6 +118,7 @@ class Features:
             "tags": self.tags and self.tags.items,
             "chars": self.chars and self.chars.items,
             "affixes": self.affixes and self.affixes.items,
+            "hyphens": self.hyphens,
         }
 
     @classmethod
@@ -124,6 +129,7 @@ class Features:
             stored["chars"] and Vocabulary(stored["chars"]),
             subwords,
             Vocabulary(stored["affixes"]) if stored.get("affixes") else None,
+            stored.get("hyphens", False),
         )
 
     @cached_property

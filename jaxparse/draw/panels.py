@@ -24,7 +24,8 @@ def column_centres(sentences: Sequence[Sentence], left: float) -> list[float]:
     """Columns for analyses of the same words, with room for the tags and labels of all."""
     widths = [text_width(word, WORD_SIZE) for word in sentences[0].words]
     for sentence in sentences:
-        needs = [(word, text_width(tag)) for word, tag in enumerate(sentence.tags or ())]
+        rows = sentence.tags, sentence.upos, sentence.tree and sentence.tree.tags
+        needs = [(word, text_width(tag)) for row in rows for word, tag in enumerate(row or ())]
         for span in sentence.tree.spans[1:] if sentence.tree else ():
             share = text_width(_caption(sentence, span)) / (span.end - span.start)
             needs += [(span.start, share), (span.end - 1, share)]
@@ -111,4 +112,4 @@ def draw_arrows(
         canvas.arrowhead(x, base, kind)
         canvas.text(middle, y - 4, relation, kind)
     below = draw_words(canvas, base + 3, centres, sentence.words)
-    return _row(canvas, below, centres, sentence.tags, LABEL_SIZE)
+    return _row(canvas, below, centres, sentence.upos or sentence.tags, LABEL_SIZE)

@@ -57,17 +57,16 @@ def draw_arcs(sentence: Sentence) -> str:
     inwards = range(max(columns, default=0), 0, -1)
     for index, (row, head) in enumerate(zip(rows, heads, strict=True)):
         margin = "".join(_JUNCTIONS[row.get(column, 0)] for column in inwards)
-        tag = f" {sentence.tags[index]}" if sentence.tags else ""
+        tag = f" {tags[index]}" if (tags := sentence.upos or sentence.tags) else ""
         word = padded(sentence.words[index], width)
         lines.append(f"{margin}{'▸' if head else '●'} {word}  {relations[index]}{tag}")
     return printable("\n".join(lines))
 
 
 def draw_sentence(sentence: Sentence) -> str:
-    """Whichever tree the sentence has, or nothing."""
-    if sentence.tree:
-        return draw_tree(sentence.tree)
-    return draw_arcs(sentence) if sentence.heads else ""
+    """Whichever trees the sentence has, or nothing."""
+    drawings = [draw_tree(sentence.tree)] if sentence.tree else []
+    return "\n\n".join([*drawings, draw_arcs(sentence)] if sentence.heads else drawings)
 
 
 def draw_transitions(sentence: Sentence) -> str:

@@ -6,12 +6,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 from jaxparse.errors import JaxparseError
+from jaxparse.io.conll_text import with_spacing
 from jaxparse.io.lines import Fault
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.conll import ABSENT, Conll
 from jaxparse.syntax.dependencies import tree_faults
 
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+
+TREE_COMMENT = "constituency"
+"""The comment that holds a sentence's bracketed tree."""
 
 _NUMBER = "0|[1-9][0-9]{0,8}"
 _HEAD = re.compile(_NUMBER)
@@ -146,17 +150,18 @@ def to_conllu(sentence: Sentence, number: int | None = None, *, retag: bool = Fa
 
     Args:
         number: The `sent_id` of any other sentence.
-        retag: Whether `tags` replace the UPOS column of one from a CoNLL file.
+        retag: Whether the sentence's tags replace those of one from a CoNLL file.
     """
     words, conll = sentence.words, sentence.conll
     if not words:
         return ""
     if conll is None:
-        comments = [f"# sent_id = {number}"] * (number is not None)
-        comments.append(f"# text = {' '.join(words)}")
-        conll, retag = Conll.blank(len(words))._replace(others=list(enumerate(comments))), True
+        conll, retag = _new_conll(sentence, number), True
+    if retag and sentence.upos:
+        conll = conll._replace(upos=sentence.upos, xpos=sentence.tags or conll.xpos)
+    elif retag:
+        conll = conll._replace(upos=sentence.tags or [ABSENT] * len(words))
     conll = conll._replace(
-        upos=(sentence.tags or [ABSENT] * len(words)) if retag else conll.upos,
         heads=list(map(str, sentence.heads)) if sentence.heads else conll.heads,
         relations=sentence.relations or conll.relations,
     )
@@ -168,3 +173,14 @@ def to_conllu(sentence: Sentence, number: int | None = None, *, retag: bool = Fa
     for place, line in conll.others:
         lines.insert(place, line)
     return "\n".join(lines) + "\n\n"
+
+
+def _new_conll(sentence: Sentence, number: int | None) -> Conll:
+    """The comments of a sentence that came from no CoNLL file, and what raw text says of it."""
+    words, spacing = sentence.words, sentence.spacing
+    lines = [f"# sent_id = {number}"] * (number is not None)
+    lines.append(f"# text = {' '.join(sentence.text.split() if spacing else words)}")
+    if sentence.tree:
+        lines.append(f"# {TREE_COMMENT} = {sentence.tree}")
+    conll = Conll.blank(len(words))._replace(others=list(enumerate(lines)))
+    return with_spacing(conll, words, spacing) if spacing else conll

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import PurePath
+from typing import Any
 
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.sentence import Structure
 
-INPUT_FORMATS = ("raw", "lines", "tokens", "trees", "conllu")
+INPUT_FORMATS = ("raw", "lines", "tokens", "trees", "conllu", "json")
 OUTPUT_FORMATS = ("brackets", "conllu", "json", "drawn", "trace")
 TREEBANK_FORMATS: dict[Structure, str] = {"constituency": "trees", "dependency": "conllu"}
 
@@ -58,16 +59,38 @@ def to_brackets(sentence: Sentence) -> str:
 
 
 def to_json(sentence: Sentence) -> str:
-    """One line with `words`, `tags`, `tree` and `spans`, null if unknown, and any `heads`."""
+    """`to_dict` on one line."""
+    return json.dumps(to_dict(sentence), ensure_ascii=False)
+
+
+def to_dict(sentence: Sentence) -> dict[str, Any]:
+    """`words`, `tags`, `tree` and `spans`, None if unknown, and whatever else is known."""
+    fields: dict[str, Any] = {"words": sentence.words, "tags": sentence.tags}
+    if sentence.upos:
+        fields["upos"] = sentence.upos
+    fields |= _parse_fields(sentence)
+    if spacing := sentence.spacing:
+        fields |= {"text": sentence.text, "offsets": sentence.offsets, "gaps": spacing.gaps}
+    if sentence.alternatives:
+        fields["alternatives"] = list(map(_parse_fields, sentence.alternatives))
+    return fields
+
+
+def _parse_fields(sentence: Sentence) -> dict[str, Any]:
     tree = sentence.tree
-    fields: dict[str, object] = {
-        "words": sentence.words,
-        "tags": sentence.tags,
-        "tree": tree and str(tree),
-        "spans": tree and tree.spans,
-    }
+    fields: dict[str, Any] = {"tree": tree and str(tree), "spans": tree and tree.spans}
     if tree and (scores := sentence.span_scores):
         fields["span_scores"] = [round(scores[span[:2]], 4) for span in tree.spans]
     if sentence.heads:
         fields |= {"heads": sentence.heads, "relations": sentence.relations}
-    return json.dumps(fields, ensure_ascii=False)
+    if sentence.probabilities:
+        fields["probabilities"] = {
+            name: list(map(_rounded, value)) if isinstance(value, list) else _rounded(value)
+            for name, value in sentence.probabilities._asdict().items()
+            if value is not None
+        }
+    return fields
+
+
+def _rounded(probability: float) -> float:
+    return float(f"{probability:.4g}")

@@ -18,8 +18,8 @@ class Fault(NamedTuple):
     cause: str
 
 
-def decode_lines(stream: Iterable[bytes], name: str) -> Iterator[str]:
-    """Yields lines without their ends. Only LF or CRLF ends one, and a BOM is dropped."""
+def decode_lines(stream: Iterable[bytes], name: str, *, ends: bool = False) -> Iterator[str]:
+    """Yields lines, with `ends` as LF or without. Only LF or CRLF ends one. Drops a BOM."""
     for number, raw in enumerate(stream, 1):
         try:
             line = raw.decode("utf-8-sig" if number == 1 else "utf-8")
@@ -28,16 +28,29 @@ def decode_lines(stream: Iterable[bytes], name: str) -> Iterator[str]:
                 f"{name}, line {number}: not UTF-8 (byte 0x{error.object[error.start]:02x}); "
                 "save the text as UTF-8"
             ) from None
-        yield line.removesuffix("\n").removesuffix("\r")
+        yield without_end(line) + "\n" * (ends and line.endswith("\n"))
 
 
-def read_lines(path: PathLike) -> Iterator[str]:
+def without_end(line: str) -> str:
+    return line.removesuffix("\n").removesuffix("\r")
+
+
+def clean_lines(lines: Iterable[str], name: str) -> Iterator[str]:
+    """A caller's strings as lines that end in LF, with no BOM."""
+    for number, text in enumerate(lines, 1):
+        if not isinstance(text, str):
+            raise JaxparseError(f"{name}, line {number}: expected a string, not {text!r:.60}")
+        for line in without_end(text.removeprefix("\ufeff" * (number == 1))).split("\n"):
+            yield without_end(line) + "\n"
+
+
+def read_lines(path: PathLike, *, ends: bool = False) -> Iterator[str]:
     """Yields the lines of a file, which is gzipped if its name ends in `.gz`."""
     name = os.fspath(path)
     opener = gzip.open if name.lower().endswith(".gz") else open
     try:
         with opener(name, "rb") as stream:
-            yield from decode_lines(stream, name)
+            yield from decode_lines(stream, name, ends=ends)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise JaxparseError(f"{name}: cannot be read: {cause}") from None

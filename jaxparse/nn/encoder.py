@@ -48,6 +48,9 @@ class EncoderConfig:
         relu_dropout: Dropout inside the feed-forward blocks.
         input_dim: The width of the input vectors under an LSTM, if not `dim`.
         int8: Parse with the checkpoint in int8, on a CPU that gains by it, if precision is auto.
+        pretrained_layers: Use only the lowest so many of the checkpoint's layers.
+        frozen_layers: The lowest so many do not learn, nor what lies under them, which saves
+            their backward pass.
     """
 
     inputs: tuple[Literal["words", "tags", "chars", "affixes"], ...] = ()
@@ -73,10 +76,12 @@ class EncoderConfig:
     relu_dropout: float = 0.1
     input_dim: int | None = None
     int8: bool = False
+    pretrained_layers: int | None = None
+    frozen_layers: int = 0
 
     def __post_init__(self) -> None:
         require_positive(self, "dim", "heads", "head_dim", "feed_forward", "positions")
-        require_positive(self, "char_dim", "char_units", "input_dim")
+        require_positive(self, "char_dim", "char_units", "input_dim", "pretrained_layers")
         if not self.inputs and not self.pretrained:
             raise JaxparseError("the encoder needs `inputs`, a `pretrained` checkpoint, or both")
         if self.dim % 4 or self.head_dim % 2 or self.feed_forward % 2:
@@ -85,6 +90,10 @@ class EncoderConfig:
 
     def role(self, path: tuple[str, ...]) -> Role:
         """How the parameter at this path in a model learns."""
+        if self.frozen_layers and ("bert" in path or "piece_kinds" in path):
+            layer = next((int(name[6:]) for name in path if name.startswith("layer_")), 0)
+            if layer < self.frozen_layers:
+                return "frozen"
         if "bert" not in path or path[-1].startswith("lora"):
             return "new"
         learns = self.tune == "all" or (self.tune == "layers" and path[-2] != "pieces")
@@ -208,3 +217,12 @@ class Encoder(nn.Module):
         return jax.vmap(lambda row, ends: row[ends[:, 0]] + row[ends[:, 1]])(
             states / 2, batch["piece_ends"]
         )
+
+
+def encoded(encoder: Encoder | None, batch: Mapping[str, Any], tokens: Array | None) -> Array:
+    """The vectors that the caller brought, or else the encoder's."""
+    if tokens is not None:
+        return tokens
+    if encoder is None:
+        raise JaxparseError("a model with no encoder needs `tokens`")
+    return encoder(batch)

@@ -53,8 +53,8 @@ def fetch(source: str, filename: str) -> Path:
         ) from None
 
 
-def load_architecture(source: str) -> tuple[BertShape, str]:
-    """A checkpoint's shape and the text of its `tokenizer.json`, without its weights."""
+def load_architecture(source: str, layers: int | None = None) -> tuple[BertShape, str]:
+    """A checkpoint's shape, with at most `layers`, and the text of its `tokenizer.json`."""
     config = json.loads(fetch(source, "config.json").read_bytes())
     for key, default, known in [
         ("model_type", None, ("bert", *_ROBERTA_TYPES)),
@@ -68,7 +68,7 @@ def load_architecture(source: str) -> tuple[BertShape, str]:
         vocabulary=config["vocab_size"],
         positions=config["max_position_embeddings"] - unused,
         dim=config["hidden_size"],
-        layers=config["num_hidden_layers"],
+        layers=min(config["num_hidden_layers"], layers or config["num_hidden_layers"]),
         heads=config["num_attention_heads"],
         feed_forward=config["intermediate_size"],
         epsilon=config.get("layer_norm_eps", 1e-12),
@@ -76,9 +76,9 @@ def load_architecture(source: str) -> tuple[BertShape, str]:
     return shape, fetch(source, "tokenizer.json").read_text(encoding="utf-8")
 
 
-def load_pretrained(source: str) -> Pretrained:
+def load_pretrained(source: str, layers: int | None = None) -> Pretrained:
     """Loads a hub name or a folder of `config.json`, `model.safetensors` and `tokenizer.json`."""
-    shape, tokenizer = load_architecture(source)
+    shape, tokenizer = load_architecture(source, layers)
     try:
         params = _convert(load_file(fetch(source, "model.safetensors")), shape)
     except (SafetensorError, KeyError) as error:

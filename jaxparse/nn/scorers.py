@@ -65,8 +65,8 @@ class LabelScorer(nn.Module):
 
 def map_spans(
     score: Callable[[Array], Array], batch: int, posts: int
-) -> Float[Array, "batch post post"]:
-    """Fills a chart with `score(spans)`, `[batch, span, 2]` to `[batch, span]`, piece by piece.
+) -> Float[Array, "batch post post *more"]:
+    """Fills a chart with `score(spans)`, `[batch, span, 2]` to `[batch, span, ...]`, in pieces.
 
     Only real spans are scored, and few at once, so that a long sentence needs little memory.
     """
@@ -76,7 +76,8 @@ def map_spans(
     scores = lax.map(lambda spans: score(jnp.broadcast_to(spans, (batch, *spans.shape))), pairs)
     start, end = jnp.arange(posts)[:, None], jnp.arange(posts)
     places = start * posts - start * (start + 1) // 2 + end - start - 1
-    return scores.swapaxes(0, 1).reshape(batch, -1)[:, jnp.where(start < end, places, 0)]
+    scores = scores.swapaxes(0, 1).reshape(batch, -1, *scores.shape[3:])
+    return scores[:, jnp.where(start < end, places, 0)]
 
 
 class Biaffine(nn.Module):

@@ -6,6 +6,7 @@ from jaxparse.parsers.biaffine import BiaffineParser
 from jaxparse.parsers.chart import ChartParser
 from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Family
+from jaxparse.parsers.joint import JointParser
 from jaxparse.parsers.linear import LinearParser
 
 FAMILIES: dict[str, type[Family]] = {
@@ -14,6 +15,7 @@ FAMILIES: dict[str, type[Family]] = {
     BiaffineParser.name: BiaffineParser,
     ArcStandardParser.name: ArcStandardParser,
     LinearParser.name: LinearParser,
+    JointParser.name: JointParser,
 }
 
 

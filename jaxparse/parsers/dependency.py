@@ -32,11 +32,15 @@ Decoder = Literal["mst", "eisner"]
 class _Trees(NamedTuple):
     best: Callable
     log_prob: Callable
+    marginals: Callable
+    k_best: Callable
 
 
 DECODERS = {
-    "mst": _Trees(decoders.mst, decoders.mst_log_prob),
-    "eisner": _Trees(decoders.eisner, decoders.eisner_log_prob),
+    "mst": _Trees(decoders.mst, decoders.mst_log_prob, decoders.mst_marginals, decoders.mst_k_best),
+    "eisner": _Trees(
+        decoders.eisner, decoders.eisner_log_prob, decoders.eisner_marginals, decoders.eisner_k_best
+    ),
 }
 
 # For a treebank that names no root label, and for arcs that have it without being the root.
@@ -85,20 +89,20 @@ class DependencyFamily(SupervisedFamily):
         del tags[ABSENT]
         return Vocabulary.from_counts(labels, [root_label]), Vocabulary.from_counts(tags, [ABSENT])
 
-    def encode_gold(self, sentence: Sentence) -> Example:
-        """The inputs, with `gold_heads`, `gold_labels` and `gold_tags`, where tag 0 is none."""
-        example, (heads, relations) = self.encode(sentence), _gold(sentence, self.labels.items[0])
-        n, labels = len(example["mask"]) - 2, self.labels.numbers(relations)
+    def gold_arrays(self, sentence: Sentence, n: int) -> Example:
+        """`gold_heads`, `gold_labels` and `gold_tags`, where tag 0 is none."""
+        heads, relations = _gold(sentence, self.labels.items[0])
+        labels = self.labels.numbers(relations)
         # A label that a model lacks, when it goes on with another treebank, must not be the root's.
         labels = [label or int(head > 0) for head, label in zip(heads, labels, strict=True)]
-        return example | {
+        return {
             "gold_heads": pad(heads if self.nonprojective == "keep" else lifted(heads), n),
             "gold_labels": pad(labels, n),
             "gold_tags": pad(self.tags.numbers(sentence.tags or ()), n),
         }
 
-    def _encode_treebank(self, sentences: Sequence[Sentence], seed: int) -> list[Example]:
-        """Encodes the training sentences, and logs each way in which their trees are changed."""
+    def report_changes(self, sentences: Sequence[Sentence]) -> None:
+        """Logs how training must change these trees' roots and relations."""
         trees = [_gold(sentence, self.labels.items[0]) for sentence in sentences]
         changed = sum(
             s.heads != heads or (s.relations or relations) != relations
@@ -114,7 +118,12 @@ class DependencyFamily(SupervisedFamily):
                 "the model lacks these relations, and learns them as %r: %s",
                 *(self.labels.items[1], ", ".join(sorted(unknown))),
             )
+
+    def _encode_treebank(self, sentences: Sequence[Sentence], seed: int) -> list[Example]:
+        """Encodes the training sentences, and logs each way in which their trees are changed."""
+        self.report_changes(sentences)
         if self.nonprojective != "keep":
+            trees = [_gold(sentence, self.labels.items[0]) for sentence in sentences]
             crossing = [bool(nonprojective_arcs(heads)) for heads, _ in trees]
             fate = "skipped" if self.nonprojective == "skip" else "lifted until they are projective"
             log.info(

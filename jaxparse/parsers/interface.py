@@ -31,6 +31,16 @@ class Loss(NamedTuple):
     assigned: Params | None = None
 
 
+class Request(NamedTuple):
+    """What a caller wants besides the parse: its probabilities, and so many alternatives."""
+
+    probabilities: bool = False
+    k: int = 0
+
+
+PLAIN = Request()
+
+
 class Objective(NamedTuple):
     """A way to train: host `encode(sentence)` and pure `loss(params, batch, key)`.
 
@@ -58,8 +68,10 @@ class Family(ABC):
         supervised: Whether it learns from trees. If not, it trains on words alone, and dev
             figures are only logged: they pick no model and steer no schedule.
         cpu_batch: The cost of a batch that it parses on a CPU. Larger ones slow a short call.
+        precision: What its caller asked for.
         dtype: The dtype of its matrix products.
         objectives: The ways to train it, by name.
+        hyphens: Whether raw text is split at hyphens for it, as its treebank was.
     """
 
     name: ClassVar[str]
@@ -68,8 +80,16 @@ class Family(ABC):
     structure: ClassVar[Structure] = "constituency"
     supervised: ClassVar[bool] = True
     cpu_batch: ClassVar[int] = 256
+    precision: Precision
     dtype: str
     objectives: Mapping[str, Objective]
+    hyphens: bool = False
+
+    @property
+    def offers(self) -> set[str]:
+        """Which it takes or gives of: fixed "brackets", fixed "arcs", "probabilities" (and with
+        them alternatives), and the "starts" of sentences among its arrays."""
+        return set()
 
     @classmethod
     @abstractmethod
@@ -113,6 +133,10 @@ class Family(ABC):
     def score(self, gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
         """Development figures. The first one picks the best model: higher is better."""
 
+    def answer(self, params: Params, batch: Batch, request: Request) -> dict[str, Array]:
+        """Pure: `predict`, with more arrays for `decode` if the family offers probabilities."""
+        return self.predict(params, batch)
+
     def for_parsing(self, params: Params) -> Params:
         """Does once to the weights what `predict` would otherwise do for each batch."""
 
@@ -128,7 +152,3 @@ class Family(ABC):
     def from_store(self, stored: Params) -> Params:
         """The inverse of `to_store`."""
         return stored
-
-    def forecast(self, sentences: Sequence[Sentence]) -> str | None:
-        """What to tell the user before parsing these, if that will take long."""
-        return None

@@ -4,10 +4,10 @@ import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import flax.linen as nn
-import jax
 from flax.core import FrozenDict
 from jaxtyping import Array
 
@@ -19,10 +19,15 @@ from jaxparse.nn.bert import Bert, BertShape, typical_texts
 from jaxparse.nn.encoder import Encoder, EncoderConfig, Role
 from jaxparse.nn.layers import Precision, int8_pays, quantised, resolve_precision
 from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
-from jaxparse.parsers.interface import Batch, Family, Loss, Objective, Params
+from jaxparse.nn.programs import Program
+from jaxparse.parsers.interface import PLAIN, Batch, Family, Loss, Objective, Params, Request
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.fixed import Fixed
 
-_quantised = jax.jit(quantised, static_argnums=0)
+
+@cache
+def _quantiser(shape: BertShape) -> Program:
+    return Program(partial(quantised, Bert(shape)), lambda: f"quantised {shape}")
 
 
 class SupervisedFamily(Family):
@@ -42,13 +47,13 @@ class SupervisedFamily(Family):
         self,
         config: Any,
         features: Features,
-        labels: Vocabulary,
-        tags: Vocabulary[str],
+        vocabularies: Sequence[Vocabulary],
         bert: BertShape | None,
         precision: Precision,
     ) -> None:
-        self.config, self.features, self.labels, self.tags = config, features, labels, tags
-        self.bert, self.dtype = bert, resolve_precision(precision)
+        self.config, self.features, (self.labels, self.tags, *_) = config, features, vocabularies
+        self.bert, self.hyphens = bert, features.hyphens
+        self.precision, self.dtype = precision, resolve_precision(precision)
         encoder = Encoder(config.encoder, FrozenDict(features.sizes()), bert, self.dtype)
         self._int8 = config.encoder.int8 and int8_pays(precision)
         self.model = self.build(encoder)
@@ -64,21 +69,28 @@ class SupervisedFamily(Family):
 
     @classmethod
     @abstractmethod
-    def vocabularies(cls, sentences: Sequence[Sentence]) -> tuple[Vocabulary, Vocabulary[str]]:
-        """The labels and the tags of a treebank."""
+    def vocabularies(cls, sentences: Sequence[Sentence]) -> tuple[Vocabulary, ...]:
+        """The labels and the tags of a treebank, then any that a subclass adds."""
 
     @abstractmethod
+    def gold_arrays(self, sentence: Sentence, n: int) -> Example:
+        """What the loss needs of the gold tree, padded for `n` words."""
+
     def encode_gold(self, sentence: Sentence) -> Example:
-        """The inputs, with what the loss needs of the gold tree."""
+        """The inputs, with the gold arrays."""
+        example = self.encode(sentence)
+        return example | self.gold_arrays(sentence, len(example["mask"]) - 2)
 
     @classmethod
     def fit(cls, config: Any, sentences: Sequence[Sentence], precision: Precision = "auto") -> Self:
         bert = subwords = None
         if config.encoder.pretrained:
-            bert, tokenizer = load_architecture(config.encoder.pretrained)
+            bert, tokenizer = load_architecture(
+                config.encoder.pretrained, config.encoder.pretrained_layers
+            )
             subwords = Subwords(tokenizer, bert.positions)
         features = Features.fit(sentences, config.encoder.inputs, subwords)
-        return cls(config, features, *cls.vocabularies(sentences), bert, precision)
+        return cls(config, features, cls.vocabularies(sentences), bert, precision)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], precision: Precision = "auto") -> Self:
@@ -91,13 +103,15 @@ class SupervisedFamily(Family):
         return cls(
             cls.config_type(**stored["config"] | {"encoder": encoder}),
             Features.from_json(stored["features"], subwords),
-            Vocabulary(
-                tuple(item) if isinstance(item, list) else item for item in stored["labels"]
-            ),
-            Vocabulary(stored["tags"]),
+            cls.stored_vocabularies(stored),
             bert,
             precision,
         )
+
+    @classmethod
+    def stored_vocabularies(cls, stored: dict[str, Any]) -> tuple[Vocabulary, ...]:
+        labels = (tuple(item) if isinstance(item, list) else item for item in stored["labels"])
+        return Vocabulary(labels), Vocabulary(stored["tags"])
 
     def to_json(self) -> dict[str, Any]:
         subwords = self.features.subwords
@@ -113,7 +127,11 @@ class SupervisedFamily(Family):
     def init(self, key: Array) -> Params:
         loaded = {}
         if source := self.config.encoder.pretrained:
-            loaded = {"encoder": {"bert": load_pretrained(source).params}}
+            loaded = {
+                "encoder": {
+                    "bert": load_pretrained(source, self.config.encoder.pretrained_layers).params
+                }
+            }
         example = self.encode(Sentence(["word"], ["tag"]))
         batch = {name: array[None] for name, array in example.items()}
         return over_pretrained(lambda key: self.model.init(key, batch), key, loaded)
@@ -122,7 +140,14 @@ class SupervisedFamily(Family):
         return self.config.encoder.role(path)
 
     def encode(self, sentence: Sentence) -> Example:
-        return self.features.encode(sentence)
+        example = self.features.encode(sentence)
+        if sentence.fixed:
+            example |= self.fixed_arrays(sentence, sentence.fixed, len(example["mask"]) - 2)
+        return example
+
+    def fixed_arrays(self, sentence: Sentence, fixed: Fixed, n: int) -> Example:
+        """What the model needs of the parts that the caller fixed, padded for `n` words."""
+        return {}
 
     def cost(self, example: Example) -> int:
         return len(example.get("pieces", example["mask"]))
@@ -137,12 +162,18 @@ class SupervisedFamily(Family):
         compact, subwords = super().for_parsing(params), self.features.subwords
         if self._int8 and self.bert and subwords:
             texts = typical_texts(self.bert, subwords.start, subwords.stop)
-            bert = _quantised(Bert(self.bert), params["encoder"]["bert"], texts, texts >= 0)
+            bert = _quantiser(self.bert)(params["encoder"]["bert"], texts, texts >= 0)
             compact["encoder"] = compact["encoder"] | {"bert": bert}
         return compact
 
     def predict(self, params: Params, batch: Batch) -> dict[str, Array]:
         arrays: Any = self._parsing_model.apply({"params": params}, batch)
+        return arrays
+
+    def answer(self, params: Params, batch: Batch, request: Request) -> dict[str, Array]:
+        if request == PLAIN:
+            return self.predict(params, batch)
+        arrays: Any = self._parsing_model.apply({"params": params}, batch, request=request)
         return arrays
 
     def tags_of(self, sentence: Sentence, arrays: Example) -> list[str] | None:

@@ -1,19 +1,27 @@
 """What a constituency-test parser can say besides trees: how grammatical, and why."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxparse.data.sources import strings
+from jaxparse.data.given import strings
 from jaxparse.errors import JaxparseError
 from jaxparse.parsers.constituency_tests import TestsParser
-from jaxparse.parsers.interface import Batch, Params
+from jaxparse.parsers.interface import Batch, Params, Request
 from jaxparse.runtime.predictor import Parser
+from jaxparse.runtime.scheduler import Task
 from jaxparse.syntax import Sentence
 from jaxparse.text.splitting import split_words
+
+log = logging.getLogger(__name__)
+
+# The parser says how long each run of this many sentences will take.
+_FORECAST_SENTENCES = 5000
 
 Text = str | Sequence[str] | Sentence
 
@@ -69,6 +77,14 @@ class JudgingParser(Parser):
         tests = list(map(Verdict, map(" ".join, texts), self._judged(texts)))
         return Explanation(" ".join(whole.words[start:end]), tests)
 
+    def _parse(self, sentences: Iterator[Sentence], request: Request) -> Iterator[Sentence]:
+        while run := list(islice(sentences, _FORECAST_SENTENCES)):
+            if text := self.family.forecast(
+                [s for s in run if 0 < len(s.words) <= self.max_length]
+            ):
+                log.info("%s", text)
+            yield from super()._parse(iter(run), request)
+
     @cached_property
     def _judge(self) -> Any:
         def chances(params: Params, batch: Batch) -> dict[str, jax.Array]:
@@ -78,13 +94,18 @@ class JudgingParser(Parser):
         return jax.jit(chances)
 
     def _judged(self, texts: list[list[str]]) -> list[float]:
-        examples = [self.family.encode_texts(words) for words in texts]
-        return [float(row["chance"]) for row in self._rows(self._judge, examples)]
+        def task(words: list[str]) -> Task[float]:
+            (row,) = yield [self.family.encode_texts(words)]
+            return float(row["chance"])
+
+        return list(self._run(self._judge, map(task, texts)))
 
 
 def _sentence(given: Text, number: int) -> Sentence:
     if isinstance(given, Sentence):
         return given
     return Sentence(
-        split_words(given) if isinstance(given, str) else strings(given, number, "words")
+        split_words(given, hyphens=False)
+        if isinstance(given, str)
+        else strings(given, f"sentence {number}", "words")
     )

@@ -2,15 +2,35 @@
 
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from jaxparse.errors import JaxparseError
 from jaxparse.syntax.conll import ABSENT, Conll
 from jaxparse.syntax.dependencies import Path, ancestors, tree_faults
+from jaxparse.syntax.fixed import Fixed
+from jaxparse.syntax.spacing import Spacing
 from jaxparse.syntax.tree import Tree
 
-Structure = Literal["constituency", "dependency"]
-"""The kind of tree that a treebank holds, or a parser gives."""
+Structure = Literal["constituency", "dependency", "joint"]
+"""The kind of tree that a treebank holds, or a parser gives. A joint parser gives both."""
+
+
+class Probabilities(NamedTuple):
+    """A parser's probabilities for one parse. Those for a tree that it does not give are None.
+
+    Attributes:
+        brackets: For each of `tree.spans`, that the sentence has this phrase with this label.
+        tree: That the whole constituency tree is right, labels included.
+        heads: For each word, that it has this head.
+        arcs: For each word, that it has this head and this relation.
+        dependencies: That all the heads are right.
+    """
+
+    brackets: list[float] | None = None
+    tree: float | None = None
+    heads: list[float] | None = None
+    arcs: list[float] | None = None
+    dependencies: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +47,11 @@ class Sentence:
         span_scores: The score of each of the tree's phrases, by start and end.
         conll: The rest of what a CoNLL file held of it: lemmas, features, comments and so on.
         actions: The moves by which a transition parser built the dependency tree.
+        upos: Each word's universal part of speech, from a model whose `tags` are Penn's.
+        spacing: Where the words stood in raw text. It gives `text`, `source` and `offsets`.
+        fixed: Brackets and arcs that a parse must hold.
+        probabilities: How sure the parser is of each bracket, arc and tree, if asked.
+        alternatives: The most probable parses, best first, if asked.
     """
 
     words: list[str]
@@ -40,6 +65,11 @@ class Sentence:
     )
     conll: Conll | None = field(default=None, compare=False, repr=False)
     actions: list[str] | None = field(default=None, compare=False, repr=False)
+    upos: list[str] | None = None
+    spacing: Spacing | None = field(default=None, compare=False, repr=False)
+    fixed: Fixed | None = field(default=None, compare=False, repr=False)
+    probabilities: Probabilities | None = field(default=None, compare=False, repr=False)
+    alternatives: list["Sentence"] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_tree(cls, tree: Tree, origin: str | None = None) -> Self:
@@ -50,10 +80,26 @@ class Sentence:
         """Whether it has a tree of either kind."""
         return bool(self.tree or self.heads)
 
+    @property
+    def source(self) -> str:
+        """The sentence as typed, with the white space around it. Joined, these are the input."""
+        return self.spacing.around(self.words) if self.spacing else " ".join(self.words)
+
+    @property
+    def text(self) -> str:
+        """The sentence as typed, or if it came as tokens, those joined by spaces."""
+        return self.source[len(self.spacing.gaps[0]) :].rstrip() if self.spacing else self.source
+
+    @property
+    def offsets(self) -> list[tuple[int, int]] | None:
+        """Where each word starts and ends in the raw text that it came from, in characters."""
+        return self.spacing.offsets(self.words) if self.spacing else None
+
     def bare(self) -> Self:
         """The sentence without its trees, which a parser must not see."""
         conll = self.conll and self.conll.without_tree()
-        return type(self)(self.words, self.tags, origin=self.origin, conll=conll)
+        kept: dict = {"upos": self.upos, "spacing": self.spacing, "fixed": self.fixed}
+        return type(self)(self.words, self.tags, origin=self.origin, conll=conll, **kept)
 
     def where(self, word: int = 0) -> str:
         """The origin of the word with this index, as exactly as it is known."""

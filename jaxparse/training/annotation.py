@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from jaxparse.draw.progress import progress_bar
 from jaxparse.io.conll import to_conllu
-from jaxparse.runtime.predictor import BaseParser
+from jaxparse.runtime.base import BaseParser
 from jaxparse.syntax import Sentence
 from jaxparse.training.folder import ANNOTATIONS, RunFolder
 
@@ -22,7 +22,7 @@ def annotate(
     If the minutes run out first, the count reached is recorded as the stage's length.
     """
     path = folder.path / ANNOTATIONS[parser.structure]
-    end = b"\n\n" if parser.structure == "dependency" else b"\n"
+    end = b"\n" if parser.structure == "constituency" else b"\n\n"
     started = time.monotonic() - folder.record["seconds"]
     total = folder.record["steps"] or len(sentences)
     folder.update()

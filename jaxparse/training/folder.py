@@ -8,7 +8,7 @@ from jaxparse.errors import JaxparseError
 from jaxparse.runtime.saved import FORMAT_VERSION, write_atomically
 from jaxparse.training.recipe import BUDGET, Recipe, flattened
 
-ANNOTATIONS = {"constituency": "trees.mrg", "dependency": "trees.conllu"}
+ANNOTATIONS = {"constituency": "trees.mrg", "dependency": "trees.conllu", "joint": "trees.conllu"}
 """The treebank that an `annotate` stage writes in its folder, by the kind of its trees."""
 
 # These may change when a run resumes. Data and starting weights are compared by content.

@@ -18,8 +18,8 @@ class DataConfig:
     """The treebank, or an unsupervised parser's text.
 
     Attributes:
-        train: The training file.
-        dev: The development file, which picks the best model. Without one the last is kept.
+        train: The training file, or a list of them.
+        dev: The development file or files, which pick the best model. Else the last is kept.
         normalisation: What is no word and no part of a label.
         skip_bad: Leave out malformed and over-long trees, with a warning, instead of stopping.
         input: The format of text. By default a treebank's name says so, and any other file has
@@ -31,10 +31,14 @@ class DataConfig:
         dev_sentences: Score only the first so many of those.
         from_stage: Train on the trees of this earlier `annotate` stage, instead of `train`.
         several_roots: Accept dependency trees with more than one root.
+        text: The file or files that an `annotate` stage parses, instead of `train`.
+        weights: How often an epoch holds each file; a fraction takes evenly spaced sentences. A
+            file of weight 0 is not read, nor the dev file in its place. With `from_stage`, its
+            trees join the training files, and the last weight is theirs.
     """
 
-    train: str | None = None
-    dev: str | None = None
+    train: str | list[str] | None = None
+    dev: str | list[str] | None = None
     normalisation: NormalisationName = "auto"
     skip_bad: bool = False
     input: Literal["raw", "lines", "tokens", "trees", "conllu"] | None = None
@@ -45,8 +49,12 @@ class DataConfig:
     dev_sentences: int | None = None
     from_stage: str | None = None
     several_roots: bool = False
+    text: str | list[str] | None = None
+    weights: list[float] | None = None
 
     def __post_init__(self) -> None:
+        if self.weights is not None and (min(self.weights, default=0) < 0 or not any(self.weights)):
+            raise JaxparseError(f"weights must be 0 or more, and not all 0: {self.weights}")
         require_positive(self, "min_words", "max_words", "sentences")
         require_positive(self, "dev_max_words", "dev_sentences")
 

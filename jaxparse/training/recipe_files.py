@@ -56,21 +56,22 @@ def load_recipe(
         for key in list(source)
         if key.startswith("stages.")
     }
-    stages = _stages(str(recipe), stored.pop("stages", None) or {}, {*given, *options}, for_stages)
+    stages = _stages(str(recipe), stored.pop("stages", None) or {}, given | options, for_stages)
     flags = [f"--{key}={value}" for key, value in options.items()]
     loaded = replace(_typed(str(recipe), dotted(stored) | given, flags), stages=stages)
     stages_of(loaded)  # A mistake in the last stage must not wait for the first to finish.
     return loaded
 
 
-def _stages(recipe: str, stored: Any, chosen: set[str], changes: dict[str, Any]) -> dict[str, dict]:
-    """Each stage's own settings, less those that the caller has `chosen` for the whole recipe."""
+def _stages(
+    recipe: str, stored: Any, chosen: dict[str, Any], changes: dict[str, Any]
+) -> dict[str, dict]:
+    """Each stage's own settings, over which go those `chosen` for the whole recipe."""
     if not isinstance(stored, dict) or not all(isinstance(s, dict) for s in stored.values()):
         raise JaxparseError(f"recipe {recipe}: stages must map each stage's name to its settings")
-    if chosen & set(BUDGET):
-        chosen = chosen | set(BUDGET)
+    inherited = BUDGET if chosen.keys() & BUDGET else ()
     stages = {
-        str(name): {key: value for key, value in dotted(own).items() if key not in chosen}
+        str(name): {k: chosen.get(k, v) for k, v in dotted(own).items() if k not in inherited}
         for name, own in stored.items()
     }
     for key, value in changes.items():

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import chain, compress, repeat
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,16 @@ from jaxparse.io.lines import PathLike
 from jaxparse.parsers import family_named
 from jaxparse.parsers.interface import Family, Params
 from jaxparse.runtime.allocator import keep_freed_memory
+from jaxparse.runtime.base import BaseParser
 from jaxparse.runtime.loading import load
-from jaxparse.runtime.predictor import BaseParser, Parser
+from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
 from jaxparse.training.annotation import annotate
 from jaxparse.training.folder import Pipeline, RunFolder, annotations_in
 from jaxparse.training.loop import Trainer
 from jaxparse.training.recipe import Recipe, dotted
 from jaxparse.training.recipe_files import load_recipe, stages_of
-from jaxparse.training.selection import select
+from jaxparse.training.selection import files_of, mix, select
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +55,7 @@ def run_recipe(
         log.info("stage %s", name)
         if stage.start_from in stages:
             stage = replace(stage, start_from=str(out / stage.start_from))
-        made = stage.data.from_stage
-        source = annotations_in(out / made) if made else train
-        figures = _run_stage(stage, out / name, source, dev, pipeline) or figures
+        figures = _run_stage(stage, out / name, train, dev, pipeline) or figures
         if stage.kind == "train":
             pipeline.publish_model(name)
     return figures
@@ -69,30 +69,33 @@ def _run_stage(
     pipeline: Pipeline | None,
 ) -> dict[str, float]:
     started, family_type, data = time.monotonic(), family_named(recipe.family), recipe.data
-    train, dev = data.train if train is None else train, data.dev if dev is None else dev
-    if train is None:
-        raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
+    sources, weights, dev_sources = _sources(recipe, out, train, dev)
     start = load(recipe.start_from, precision=recipe.precision) if recipe.start_from else None
     hashes = {"starting model's": _digest(start.params)} if isinstance(start, Parser) else {}
 
     if start and recipe.kind == "annotate":
-        text = _bare(select(train, data, start.max_length, trees=None))
+        parts = [
+            select(s, data, start.max_length, trees=None, hyphens=start.hyphens) for s in sources
+        ]
+        text = _bare(mix(parts, weights))
         folder = RunFolder(out, recipe, hashes | {"train": corpus.fingerprint(text)}, pipeline)
         annotate(start, text, folder, recipe.max_minutes)
         return {}
 
     limit = family_type.max_length
     trees = family_type.structure if family_type.supervised else None
-    training = select(train, data, limit, trees=trees)
+    training = mix([select(source, data, limit, trees=trees) for source in sources], weights)
     training = training if trees else _bare(training)
-    held_out = [] if dev is None else select(dev, data.for_dev(), limit, trees=trees)
+    held_out = [
+        s for source in dev_sources for s in select(source, data.for_dev(), limit, trees=trees)
+    ]
     if not trees and not all(sentence.tree for sentence in held_out):
         log.warning("the dev data hold no trees to score, and are not used")
         held_out = []
     hashes |= {"train": corpus.fingerprint(training), "dev": corpus.fingerprint(held_out)}
     folder = RunFolder(out, recipe, hashes, pipeline)
     if start:
-        family, params = _continued(recipe, start)
+        family, params = _continued(recipe, start, training)
     else:
         family = family_type.fit(recipe.model, training, recipe.precision)
         params = family.init(jax.random.key(recipe.seed))
@@ -100,6 +103,27 @@ def _run_stage(
     Trainer(recipe, family, params, training, held_out, folder, started).run()
     log.info("the %s model is in %s", "best" if held_out and trees else "last", out)
     return folder.figures()
+
+
+def _sources(
+    recipe: Recipe, out: Path, train: corpus.Source | None, dev: corpus.Source | None
+) -> tuple[list[corpus.Source], list[float], list[corpus.Source]]:
+    """What a stage in the folder `out` reads: its sources, their weights, and its dev sources."""
+    data = recipe.data
+    sources = files_of(data.train) if train is None else [train]
+    dev_sources = files_of(data.dev) if dev is None else [dev]
+    if recipe.kind == "annotate" and data.text:
+        sources = files_of(data.text)
+    if data.from_stage and (made := annotations_in(out.parent / data.from_stage)):
+        sources = [*sources, made] if data.weights else [made]
+    if not sources:
+        raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
+    weights = data.weights or [1.0] * len(sources)
+    if len(weights) != len(sources):
+        names = ", ".join(map(corpus.name_of, sources))
+        raise JaxparseError(f"{out}: data.weights has {len(weights)} weights for these: {names}")
+    dev_sources = list(compress(dev_sources, chain(weights, repeat(1.0))))
+    return list(compress(sources, weights)), list(filter(None, weights)), dev_sources
 
 
 def _bare(sentences: list[Sentence]) -> list[Sentence]:
@@ -113,20 +137,34 @@ def _digest(params: Params) -> str:
     return digest.hexdigest()
 
 
-def _continued(recipe: Recipe, start: BaseParser) -> tuple[Family, Params]:
-    """A saved model's vocabularies and weights, under the recipe's settings."""
-    if isinstance(start, Parser) and start.family.name == recipe.family:
-        stored = start.family.to_json()
-        family = start.family.from_json(stored | {"config": asdict(recipe.model)}, recipe.precision)
-        then, now = (
-            dotted(s["config"]).get("encoder.pretrained") for s in (stored, family.to_json())
-        )
-        wanted = jax.eval_shape(family.init, jax.random.key(0))
-        if then == now and jax.tree.map(jnp.shape, wanted) == jax.tree.map(jnp.shape, start.params):
-            return family, start.params
+def _continued(
+    recipe: Recipe, start: BaseParser, training: list[Sentence]
+) -> tuple[Family, Params]:
+    """A saved model's vocabularies and weights, under the recipe's settings.
+
+    A model of another family gives only its encoder, which must be a checkpoint and no more.
+    """
+    if isinstance(start, Parser):
+        stored, key = start.family.to_json(), jax.random.key(recipe.seed)
+        if same := start.family.name == recipe.family:
+            family = start.family.from_json(
+                stored | {"config": asdict(recipe.model)}, recipe.precision
+            )
+            params = start.params
+        else:
+            family = family_named(recipe.family).fit(recipe.model, training, recipe.precision)
+            params = family.init(key) | {"encoder": start.params.get("encoder")}
+        then, now = (dotted(s["config"]) for s in (stored, family.to_json()))
+        wanted = jax.tree.map(jnp.shape, jax.eval_shape(family.init, key))
+        if (
+            then.get("encoder.pretrained") == now.get("encoder.pretrained")
+            and (same or not then.get("encoder.inputs"))
+            and wanted == jax.tree.map(jnp.shape, params)
+        ):
+            return family, params
     raise JaxparseError(
         f"{recipe.start_from}: its weights do not fit this recipe's model; start_from needs the "
-        "same family, encoder and sizes"
+        "same family, encoder and sizes, or another family over the same checkpoint alone"
     )
 
 

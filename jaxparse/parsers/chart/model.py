@@ -1,5 +1,7 @@
 """The chart parser's network, its decoding and its two losses."""
 
+from collections.abc import Callable
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -9,22 +11,22 @@ from jaxtyping import Array
 
 from jaxparse import decoders
 from jaxparse.nn import scorers
-from jaxparse.nn.encoder import Encoder
+from jaxparse.nn.encoder import Encoder, encoded
 from jaxparse.nn.layers import Dense
 from jaxparse.nn.losses import below, cross_entropy
 from jaxparse.parsers.chart.config import ChartConfig
-from jaxparse.parsers.interface import Batch, Loss
+from jaxparse.parsers.chart.trees import BARE_ROOT_LABEL, NULL_LABEL, Trees, at, of
+from jaxparse.parsers.interface import PLAIN, Batch, Loss, Request
 
-NULL_LABEL, BARE_ROOT_LABEL = 0, 1
-
-
-def _at(chart: Array, spans: Array) -> Array:
-    """Each row's chart cells at its spans."""
-    return jax.vmap(lambda cells, spans: cells[spans[:, 0], spans[:, 1]])(chart, spans)
+_BANNED = -1e9
 
 
-def _of(scores: Array, labels: Array) -> Array:
-    return jnp.take_along_axis(scores, labels[..., None], axis=-1)[..., 0]
+def _within_fixed(scores: Array, spans: Array, batch: Batch) -> Array:
+    """Bans at each fixed span the labels that the caller does not allow there."""
+    if "fixed_spans" not in batch:
+        return scores
+    same = (spans[:, :, None] == batch["fixed_spans"][:, None]).all(-1)
+    return jnp.where(same @ ~jnp.asarray(batch["fixed_labels"]), _BANNED, scores)
 
 
 class ChartModel(nn.Module):
@@ -32,14 +34,14 @@ class ChartModel(nn.Module):
 
     Attributes:
         config: The loss and the scorers' sizes.
-        encoder: Gives a vector for START, each word and STOP.
+        encoder: Gives a vector for START, each word and STOP. None if callers bring `tokens`.
         labels: The number of unary chains. Label 0 is null and label 1 the bare root.
         tags: The number of part-of-speech tags.
         dtype: "float32" or "bfloat16", for matrix products.
     """
 
     config: ChartConfig
-    encoder: Encoder
+    encoder: Encoder | None
     labels: int
     tags: int
     dtype: str = "float32"
@@ -53,31 +55,43 @@ class ChartModel(nn.Module):
         self.bracketer = scorers.Biaffine(config.span_hidden, self.dtype)
         self.tagger = Dense(self.tags, self.dtype)
 
-    def __call__(self, batch: Batch) -> dict[str, Array]:
-        """Returns the best trees' `spans` and `labels` in preorder, and `tags` if it has them."""
+    def __call__(
+        self, batch: Batch, tokens: Array | None = None, request: Request = PLAIN
+    ) -> dict[str, Array]:
+        """Returns the best trees' `spans` and `labels` in preorder, and `tags` if it has them.
+
+        The trees hold the batch's `fixed_spans`, if it has any, with labels in `fixed_labels`.
+        """
         lengths = jnp.asarray(batch["length"])
-        tokens, posts = self._encode(batch)
+        tokens, posts = self._encode(batch, tokens)
         projected = self.labeller.project(posts)
-        if self.crf:
-            chart = decoders.cyk_marginals(self.bracketer(posts), lengths)
-        else:
-            chart = self._best_label_chart(projected, lengths)
-        spans = decoders.cyk(chart, lengths).spans
-        scores = self._labels(projected, spans, lengths)
+
+        def labels_of(spans: Array) -> Array:
+            return _within_fixed(self._labels(projected, spans, lengths), spans, batch)
+
+        brackets = self.bracketer(posts) if self.crf else self._best_labels(labels_of, posts)
+        if "fixed_spans" in batch:
+            brackets = decoders.require_spans(brackets, lengths, batch["fixed_spans"])
+        chart = decoders.cyk_marginals(brackets, lengths) if self.crf else brackets
+        spans = decoders.cyk(jnp.where(brackets > -jnp.inf, chart, -jnp.inf), lengths).spans
+        scores = labels_of(spans)
         labels = scores.argmax(-1)
         if self.crf:
-            probability = _at(chart, spans) * nn.softmax(scores).max(-1)
-            doubtful = (probability < self.config.min_probability).at[:, 0].set(False)  # The root.
+            probability = at(chart, spans) * nn.softmax(scores).max(-1)
+            optional = scores[..., NULL_LABEL] > _BANNED
+            doubtful = optional & (probability < self.config.min_probability)
             labels = jnp.where(doubtful, NULL_LABEL, labels)
         arrays = {"spans": spans, "labels": labels}
         if self.config.tag_weight:
             arrays["tags"] = self.tagger(tokens[:, 1:-1]).argmax(-1)
+        if request != PLAIN:
+            arrays |= Trees(brackets, chart, labels_of, lengths).weigh(spans, labels, request.k)
         return arrays
 
-    def loss(self, batch: Batch) -> Loss:
+    def loss(self, batch: Batch, tokens: Array | None = None) -> Loss:
         """The loss a word. The batch also holds `gold_spans`, `gold_labels` and `gold_tags`."""
         lengths = jnp.asarray(batch["length"])
-        tokens, posts = self._encode(batch)
+        tokens, posts = self._encode(batch, tokens)
         tree_loss = self._crf_loss if self.crf else self._margin_loss
         gold = jnp.asarray(batch["gold_spans"]), jnp.asarray(batch["gold_labels"])
         metrics = {"tree_loss": tree_loss(posts, lengths, *gold).sum()}
@@ -88,8 +102,8 @@ class ChartModel(nn.Module):
             total += self.config.tag_weight * metrics["tag_loss"]
         return Loss(total, lengths.sum(), metrics)
 
-    def _encode(self, batch: Batch) -> tuple[Array, Array]:
-        tokens = self.encoder(batch)
+    def _encode(self, batch: Batch, tokens: Array | None) -> tuple[Array, Array]:
+        tokens = encoded(self.encoder, batch, tokens)
         return tokens, (scorers.neighbours if self.crf else scorers.fenceposts)(tokens)
 
     def _labels(
@@ -103,20 +117,14 @@ class ChartModel(nn.Module):
         banned = jnp.where(is_root, NULL_LABEL, BARE_ROOT_LABEL)[..., None]
         scores = self.labeller(projected, spans)
         if gold_chart is not None:
-            scores += jnp.arange(self.labels) != _at(gold_chart, spans)[..., None]
-        return jnp.where(jnp.arange(self.labels) == banned, -1e9, scores)
+            scores += jnp.arange(self.labels) != at(gold_chart, spans)[..., None]
+        return jnp.where(jnp.arange(self.labels) == banned, _BANNED, scores)
 
-    def _best_label_chart(
-        self, projected: tuple[Array, Array], lengths: Array, gold_chart: Array | None = None
-    ) -> Array:
+    def _best_labels(self, labels_of: Callable[[Array], Array], posts: Array) -> Array:
         """Each span's best label score."""
         if self.is_initializing():  # Parameters cannot be made inside the loop.
-            self.labeller(projected, jnp.zeros((len(lengths), 1, 2), jnp.int32))
-
-        def best(spans: Array) -> Array:
-            return self._labels(projected, spans, lengths, gold_chart).max(-1)
-
-        return scorers.map_spans(best, *projected[0].shape[:2])
+            labels_of(jnp.zeros((len(posts), 1, 2), jnp.int32))
+        return scorers.map_spans(lambda spans: labels_of(spans).max(-1), *posts.shape[:2])
 
     def _margin_loss(self, posts: Array, lengths: Array, spans: Array, labels: Array) -> Array:
         """`max_T [s(T) + cost(T)] - s(gold)`, or 0. Only those two trees carry gradient."""
@@ -126,12 +134,13 @@ class ChartModel(nn.Module):
         gold_chart = jax.vmap(lambda spans, labels: empty.at[spans[:, 0], spans[:, 1]].set(labels))(
             spans, labels
         )
-        gold = _of(self._labels(projected, spans, lengths), labels)
+        gold = of(self._labels(projected, spans, lengths), labels)
 
-        chart = self._best_label_chart(lax.stop_gradient(projected), lengths, gold_chart)
+        still = lax.stop_gradient(projected)
+        chart = self._best_labels(lambda s: self._labels(still, s, lengths, gold_chart), posts)
         rival_spans = decoders.cyk(lax.stop_gradient(chart), lengths).spans
         scores = self._labels(projected, rival_spans, lengths, gold_chart)
-        rival = _of(scores, scores.argmax(-1))
+        rival = of(scores, scores.argmax(-1))
         return nn.relu((rival - gold).sum(-1, where=real))
 
     def _crf_loss(self, posts: Array, lengths: Array, spans: Array, labels: Array) -> Array:
@@ -140,5 +149,5 @@ class ChartModel(nn.Module):
         logits = self._labels(self.labeller.project(posts), spans, lengths)
         label_errors = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
         real = below(2 * lengths - 1, spans.shape[1])
-        per_span = (label_errors - _at(chart, spans)).sum(-1, where=real)
+        per_span = (label_errors - at(chart, spans)).sum(-1, where=real)
         return decoders.cyk_log_partition(chart, lengths) + per_span

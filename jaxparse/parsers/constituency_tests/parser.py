@@ -51,6 +51,7 @@ class TestsParser(Family):
         self, config: TestsConfig, bert: BertShape, tokenizer: str, precision: Precision
     ) -> None:
         self.config, self.bert, self.dtype = config, bert, resolve_precision(precision)
+        self.precision = precision
         self.subwords = Subwords(tokenizer, bert.positions)
         self._set_aside = frozenset(config.set_aside.split())
         on_cpu = jax.default_backend() == "cpu"
@@ -200,6 +201,7 @@ class TestsParser(Family):
         return replace(sentence, tree=unlabelled_tree(sentence, scores), span_scores=scores)
 
     def forecast(self, sentences: Sequence[Sentence]) -> str | None:
+        """What to tell the user before parsing these, if that will take long."""
         return forecast(self.judge, [self.forms(sentence) for sentence in sentences])
 
     def score(self, gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
