@@ -59,6 +59,10 @@ stages:
     start_from: brackets
     model:
       encoder: {piece_dropout: 0.05, int8: true}
+      span_hidden: 160
+      label_hidden: 160
+      arc_hidden: 224
+      relation_hidden: 47
       run_ons: 0.05
     data: {from_stage: label, weights: [1.5, 3.5, 0.1, 1], max_words: 90}
     epochs: 2

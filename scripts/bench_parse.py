@@ -1,4 +1,4 @@
-"""Times parsing a treebank, file in and file out, beside SuPar with the same encoder.
+"""Times parsing a treebank, file in and file out, beside spaCy, or SuPar with the same encoder.
 
     python scripts/bench_parse.py TEST.mrg --supar_python .venv-bench/bin/python --train TRAIN.mrg
 
@@ -57,6 +57,7 @@ def main() -> None:
     parser.add_argument("test", type=Path)
     parser.add_argument("--model", default="en")
     parser.add_argument("--supar_python", help="a Python that has the `bench` extra")
+    parser.add_argument("--spacy_python", help="a Python that has spaCy and en_core_web_sm")
     parser.add_argument("--train", type=Path, help="the treebank that gives SuPar its labels")
     parser.add_argument("--by_length", action="store_true", help="also cut the text to lengths")
     arguments = parser.parse_args()
@@ -69,6 +70,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
     words = sum(len(sentence.words) for sentence in gold)
     test = write_trees(gold, folder / "test")  # SuPar reads only normalised trees.
     model = ["--model", arguments.model]
+    helping = partial(subprocess.check_output, [sys.executable, "-m", "jaxparse", "--help"])
+    print(f"command, --help: {seconds(helping):.2f} s")
     print("command, one sentence:", time_command(folder, "--text", "The cat sat.", *model))
     print(f"command, {words:,} words:", time_command(folder, test, *model))
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
@@ -96,6 +99,15 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
             rows = [text[start : start + size] for start in range(0, len(text) - size, size)]
             took = min(seconds(partial(parser.parse_tokens, rows)) for _ in range(3))
             print(f"jaxparse, in sentences of {size} words: {size * len(rows) / took:,.0f} words/s")
+
+    if arguments.spacy_python:
+        (folder / "words.json").write_text(json.dumps([sentence.words for sentence in gold]))
+        peer = [arguments.spacy_python, Path(__file__).with_name("spacy_peer.py")]
+        output = subprocess.check_output([*peer, folder / "words.json"])
+        for processes, theirs in json.loads(output).items():
+            print(
+                f"spaCy, {processes} process(es): {theirs:,.0f} words/s; ratio {ours / theirs:.2f}"
+            )
 
     if arguments.supar_python:
         labels = jaxparse.read_treebank(arguments.train or arguments.test, skip_bad=True)

@@ -37,7 +37,7 @@ def run(tmp_path_factory, toy_treebank):
         "stages.label.data.weights": [1],
         "stages.brackets": {"data.weights": [1, 0], "max_steps": 2},
         "stages.student": {"data.weights": [1, 1, 2], "data.dev": treebanks, "max_steps": 99},
-        "stages.student.model.run_ons": 0.0,
+        "stages.student.model.run_ons": 0.01,
     }
     jaxparse.train("en", folder / "run", **settings)
     return folder / "run", bert
@@ -95,3 +95,17 @@ def test_run_ons_mark_exactly_the_first_words():
     for words, starts in made:
         assert starts == [at for at, word in enumerate(words) if at and word.lower() == "first"]
     assert any("." not in words and "," not in words and starts for words, starts in made)
+
+
+def test_only_pieces_that_no_text_gives_are_left_out_of_a_saved_model(english):
+    family, subwords = english.family, english.family.features.subwords
+    dropped = subwords.unreachable()
+    texts = [subwords.tokenizer.id_to_token(number).removeprefix("##") for number in dropped]
+    assert len(dropped) > 1000
+    assert not {
+        p for text in texts for p in subwords.of_word(text) + subwords.of_word("a" + text)
+    } & {*dropped}
+    table = np.random.default_rng(0).normal(size=(family.bert.vocabulary, 2))
+    stored = family.to_store({"encoder": {"bert": {"pieces": {"embedding": table}}}})
+    (back,) = family.from_store(stored)["encoder"]["bert"]["pieces"].values()
+    assert np.flatnonzero((back != table).any(1)).tolist() == dropped

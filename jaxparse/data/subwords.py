@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
+from tokenizers.models import WordPiece
 
 from jaxparse.errors import JaxparseError
 
@@ -64,6 +65,26 @@ class Subwords:
         return [
             self.unknown if piece in self._special else piece for piece in ids or [self.unknown]
         ]
+
+    def unreachable(self) -> list[int]:
+        """The pieces of a WordPiece vocabulary that no text gives, as it is always split there."""
+        tokenizer = self.tokenizer
+        if not isinstance(tokenizer.model, WordPiece) or not tokenizer.pre_tokenizer:
+            return []
+        normalise = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
+        prefix, added = (
+            tokenizer.model.continuing_subword_prefix,
+            tokenizer.get_added_tokens_decoder(),
+        )
+        found = []
+        for piece, number in tokenizer.get_vocab().items():
+            text = "a" + piece.removeprefix(prefix) if piece.startswith(prefix) else piece
+            if (
+                number not in added
+                and tokenizer.pre_tokenizer.pre_tokenize_str(normalise(text))[1:]
+            ):
+                found.append(number)
+        return sorted(found)
 
     def of_sentence(self, words: list[str]) -> list[int]:
         """What the tokenizer gives for the words joined by spaces, in one window.

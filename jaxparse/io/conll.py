@@ -158,7 +158,8 @@ def to_conllu(sentence: Sentence, number: int | None = None, *, retag: bool = Fa
     if conll is None:
         conll, retag = _new_conll(sentence, number), True
     if retag and sentence.upos:
-        conll = conll._replace(upos=sentence.upos, xpos=sentence.tags or conll.xpos)
+        xpos = sentence.tree.tags if sentence.tree else sentence.tags
+        conll = conll._replace(upos=sentence.upos, xpos=xpos or conll.xpos)
     elif retag:
         conll = conll._replace(upos=sentence.tags or [ABSENT] * len(words))
     conll = conll._replace(

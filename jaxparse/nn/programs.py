@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import flax
@@ -29,6 +30,7 @@ class Program:
     def __init__(self, function: Callable, describe: Callable[[], str] | None) -> None:
         self._jitted, self._describe = jax.jit(function), describe and cache(describe)
         self._loaded: dict[tuple, Callable] = {}
+        self._locks: dict[tuple, Lock] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         folder = jax.config.values["jax_compilation_cache_dir"]
@@ -37,21 +39,24 @@ class Program:
         arrays, structure = jax.tree.flatten(arguments)
         shapes = structure, *((array.shape, array.dtype) for array in arrays)
         if shapes not in self._loaded:
-            identity = _code(), self._describe(), jax.tree.map(jax.typeof, arguments)
-            name = hashlib.sha256(repr(identity).encode()).hexdigest()
-            self._loaded[shapes] = jax.jit(self._at(Path(folder, "traced", name), *arguments).call)
+            with self._locks.setdefault(shapes, Lock()):  # Two threads need not both compile it.
+                if shapes not in self._loaded:
+                    exported = self._exported(Path(folder, "traced"), self._describe(), arguments)
+                    self._loaded[shapes] = jax.jit(exported.call).lower(*arguments).compile()
         return self._loaded[shapes](*arguments)
 
-    def _at(self, path: Path, *arguments: Any) -> export.Exported:
+    def _exported(self, folder: Path, description: str, arguments: tuple) -> export.Exported:
+        identity = _code(), description, jax.tree.map(jax.typeof, arguments)
+        path = folder / hashlib.sha256(repr(identity).encode()).hexdigest()
         with suppress(OSError):
             stored = path.read_bytes()
             if stored[:32] == hashlib.sha256(stored[32:]).digest():
                 return export.deserialize(bytearray(stored[32:]))
         content = export.export(self._jitted)(*arguments).serialize()
         with suppress(OSError):  # A full or read-only disk costs only speed.
-            path.parent.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             path.write_bytes(hashlib.sha256(content).digest() + content)
-            for old in sorted(path.parent.iterdir(), key=lambda p: p.stat().st_mtime)[:-_MOST_KEPT]:
+            for old in sorted(folder.iterdir(), key=lambda p: p.stat().st_mtime)[:-_MOST_KEPT]:
                 old.unlink()
         return export.deserialize(content)
 

@@ -39,6 +39,7 @@ class SupervisedFamily(Family):
         labels: The labels of its phrases or arcs.
         tags: The parts of speech that it predicts.
         model: Its Flax module. Calling it parses a batch; its `loss` method scores gold trees.
+        parsing_model: The same for the weights from `for_parsing`.
     """
 
     max_length = 1024
@@ -57,7 +58,7 @@ class SupervisedFamily(Family):
         encoder = Encoder(config.encoder, FrozenDict(features.sizes()), bert, self.dtype)
         self._int8 = config.encoder.int8 and int8_pays(precision)
         self.model = self.build(encoder)
-        self._parsing_model = self.build(encoder.clone(int8=self._int8))
+        self.parsing_model = self.build(encoder.clone(int8=self._int8))
         self.objectives = {"supervised": self.supervised_objective()}
 
     def supervised_objective(self) -> Objective:
@@ -167,13 +168,13 @@ class SupervisedFamily(Family):
         return compact
 
     def predict(self, params: Params, batch: Batch) -> dict[str, Array]:
-        arrays: Any = self._parsing_model.apply({"params": params}, batch)
+        arrays: Any = self.parsing_model.apply({"params": params}, batch)
         return arrays
 
     def answer(self, params: Params, batch: Batch, request: Request) -> dict[str, Array]:
         if request == PLAIN:
             return self.predict(params, batch)
-        arrays: Any = self._parsing_model.apply({"params": params}, batch, request=request)
+        arrays: Any = self.parsing_model.apply({"params": params}, batch, request=request)
         return arrays
 
     def tags_of(self, sentence: Sentence, arrays: Example) -> list[str] | None:

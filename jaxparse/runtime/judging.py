@@ -98,7 +98,7 @@ class JudgingParser(Parser):
             (row,) = yield [self.family.encode_texts(words)]
             return float(row["chance"])
 
-        return list(self._run(self._judge, map(task, texts)))
+        return list(self._run(self._judge, ((len(words), task(words)) for words in texts)))
 
 
 def _sentence(given: Text, number: int) -> Sentence:

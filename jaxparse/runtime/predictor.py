@@ -67,7 +67,8 @@ class Parser(BaseParser):
             ours = family.__module__.startswith("jaxparse.")
             describe = partial(_description, family, request) if ours else None
             self._programs[request] = Program(partial(family.answer, request=request), describe)
-        for parsed in self._run(self._programs[request], map(self._task, sentences)):
+        tasks = ((len(sentence.words), self._task(sentence)) for sentence in sentences)
+        for parsed in self._run(self._programs[request], tasks):
             yield from parsed
 
     def _task(self, sentence: Sentence) -> Task[list[Sentence]]:
@@ -82,7 +83,9 @@ class Parser(BaseParser):
             for each, row in found
         ]
 
-    def _run(self, function: Callable, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
+    def _run(
+        self, function: Callable, tasks: Iterable[tuple[int, Task[Result]]]
+    ) -> Iterator[Result]:
         """Answers the tasks' examples with `function(weights, batch)`."""
         placement, on_cpu = self._placement, jax.default_backend() == "cpu"
 

@@ -16,17 +16,17 @@ from jaxparse.data.batching import Example, shapes_of, stack
 Result = TypeVar("Result")
 Task = Generator[list[Example], list[Example], Result]
 
-# The input is read ahead until this many batches' worth of it is in hand.
-_BATCHES_AHEAD = 128
+# The input is read ahead until this many batches' worth of words is in hand.
+_BATCHES_AHEAD = 100
 # An input of at most this many batches' worth would leave most rows empty.
-_FEW_BATCHES = 4
+_FEW_BATCHES = 3
 
 
 @dataclass
 class _Job:
     number: int
+    size: int
     task: Task
-    cost: int = 1
     rows: list = field(default_factory=list)
     missing: int = 0
     result: Any = None
@@ -53,8 +53,8 @@ class Scheduler:
     def __post_init__(self) -> None:
         self._waiting: dict[tuple, list[tuple[int, int, _Job, Example]]] = {}
 
-    def results(self, tasks: Iterable[Task[Result]]) -> Generator[Result, None, None]:
-        """Yields what each task returns."""
+    def results(self, tasks: Iterable[tuple[int, Task[Result]]]) -> Generator[Result, None, None]:
+        """Yields what each task returns. Each comes after its number of words."""
         unread, jobs, in_hand = enumerate(tasks), deque[_Job](), 0
         running = deque[tuple[list, Future]]()
         budget, small = self.budget * self.devices, None
@@ -64,9 +64,10 @@ class Scheduler:
         try:
             while True:
                 while in_hand < _BATCHES_AHEAD * budget and (item := next(unread, None)):
-                    jobs.append(job := _Job(*item))
-                    job.cost += sum(map(self.cost, self._resume(job, None)))
-                    in_hand += min(job.cost, budget)
+                    number, (words, task) = item
+                    jobs.append(_Job(number, words + 1, task))
+                    self._resume(jobs[-1], None)
+                    in_hand += jobs[-1].size
                 if not jobs:
                     return
                 if small is None:
@@ -78,12 +79,12 @@ class Scheduler:
                     members, future = running.popleft()
                     self._hand_out(members, future.result())
                 while jobs and not jobs[0].missing:
-                    in_hand -= min(jobs[0].cost, budget)
+                    in_hand -= jobs[0].size
                     yield jobs.popleft().result
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _resume(self, job: _Job, rows: Any) -> list[Example]:
+    def _resume(self, job: _Job, rows: Any) -> None:
         """Runs a task up to its next examples, and queues them."""
         try:
             examples = job.task.send(rows)
@@ -93,7 +94,6 @@ class Scheduler:
         for place, example in enumerate(examples):
             queue = self._waiting.setdefault(shapes_of(example), [])
             heapq.heappush(queue, (job.number, place, job, example))
-        return examples
 
     def _next_batch(self, small: bool) -> tuple[list, Example]:
         shape, queue = min(self._waiting.items(), key=lambda item: item[1][0][:2])

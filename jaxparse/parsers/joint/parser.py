@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from jaxparse.data.batching import Example, pad
 from jaxparse.data.features import Features
@@ -17,7 +18,7 @@ from jaxparse.nn.encoder import Encoder
 from jaxparse.nn.layers import Precision
 from jaxparse.parsers.biaffine import BiaffineParser
 from jaxparse.parsers.chart import ChartParser
-from jaxparse.parsers.interface import Objective
+from jaxparse.parsers.interface import Objective, Params
 from jaxparse.parsers.joint.config import JointConfig
 from jaxparse.parsers.joint.model import JointModel, named, view
 from jaxparse.parsers.joint.run_ons import run_ons
@@ -27,6 +28,7 @@ from jaxparse.syntax.conll import ABSENT
 from jaxparse.syntax.fixed import Fixed
 from jaxparse.syntax.tree import TOP
 
+_PIECES, _DROPPED = (("encoder", "bert", "pieces", name) for name in ("embedding", "dropped"))
 # Gives the shapes of the gold arrays of a head for which a sentence has no gold.
 _STAND_IN = Sentence(["a"], None, Tree(["a"], ["X"], [Span(0, 1, TOP)]), [0])
 
@@ -118,6 +120,20 @@ class JointParser(SupervisedFamily):
     def stored_vocabularies(cls, stored: dict[str, Any]) -> tuple[Vocabulary, ...]:
         more = Vocabulary(stored["relations"]), Vocabulary(stored["upos"])
         return (*super().stored_vocabularies(stored), *more)
+
+    def to_store(self, params: Params) -> Params:
+        """Leaves out the embeddings that no text reaches: a twentieth of BERT's."""
+        flat, subwords = flatten_dict(params), self.features.subwords
+        if subwords and (dropped := subwords.unreachable()):
+            flat[_PIECES], flat[_DROPPED] = np.delete(flat[_PIECES], dropped, 0), np.array(dropped)
+        return unflatten_dict(flat)
+
+    def from_store(self, stored: Params) -> Params:
+        flat = flatten_dict(stored)
+        if _DROPPED in flat:
+            table, dropped = flat[_PIECES], flat.pop(_DROPPED).astype(int)
+            flat[_PIECES] = np.insert(table, dropped - np.arange(len(dropped)), table.mean(0), 0)
+        return unflatten_dict(flat)
 
     def gold_arrays(self, sentence: Sentence, n: int) -> Example:
         """Each head's arrays with its own `length`, and the Penn tags as `gold_tags`."""
