@@ -12,6 +12,7 @@ import csv
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from results import jaxparse as command
@@ -22,6 +23,7 @@ from jaxparse.io.conll import to_conllu
 from jaxparse.io.lines import read_lines
 from jaxparse.io.treebank import TreebankReader
 from jaxparse.metrics import attachment, evalb
+from jaxparse.metrics.verdicts import judge
 
 EWT = "dependency/en_ewt/en_ewt-ud-{}.conllu.gz"
 MASC, CRAFT = "constituency/masc/{}.mrg.gz", "constituency/craft/{}.mrg.gz"
@@ -97,6 +99,28 @@ def masc_genres(path: Path, split: str) -> list[str]:
     return [genre for genre, tree in zip(genres, trees, strict=True) if tree.words]
 
 
+def calibration(parser: Parser, masc: Path, ewt: Path) -> None:
+    """For each band of probability: its share of all parts, and how many of them are right."""
+    parts: dict[str, list[tuple[float, bool]]] = {"brackets": [], "arcs": []}
+    gold = jaxparse.read_treebank(masc, skip_bad=True)[::3] + jaxparse.read_treebank(ewt)[::2]
+    parsed = parser.parse_tokens([sentence.words for sentence in gold], probabilities=True)
+    for truth, parse in zip(gold, parsed, strict=True):
+        verdicts, chances = judge(parse, truth)[0], parse.probabilities
+        for name, own, pairs in [
+            ("brackets", chances.brackets[1:], verdicts.phrases),
+            ("arcs", chances.arcs, verdicts.arcs),
+        ]:
+            judged = zip(own, pairs, strict=False)
+            parts[name] += [(p, v == "correct") for p, v in judged if v != "unjudged"]
+    print("| Probability | Share of brackets | Right | Share of arcs | Right |")
+    for low, high in pairwise([0, 0.7, 0.9, 0.99, 1.01]):
+        cells = []
+        for pairs in parts.values():
+            right = [correct for chance, correct in pairs if low <= chance < high]
+            cells += [f"{len(right) / len(pairs):.0%}", f"{sum(right) / len(right):.1%}"]
+        print(f"| {low} to {min(high, 1)} |", " | ".join(cells), "|")
+
+
 def score(data: Path, model: str, split: str) -> None:
     parser, masc = jaxparse.load(model), data / MASC.format(split)
     score_dependencies(parser, data / EWT.format(split))
@@ -107,6 +131,7 @@ def score(data: Path, model: str, split: str) -> None:
             score_constituents(parser, title, data / name.format(split))
         for genre, own in by_genre(masc_genres(masc, split), scores).items():
             print(f"| {genre} | {evalb.Totals.of(own).f1:.1f} |")
+        calibration(parser, masc, data / EWT.format(split))
 
 
 def main() -> None:

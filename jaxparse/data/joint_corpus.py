@@ -32,8 +32,10 @@ def load_either(source: corpus.Source, reader: TreebankReader) -> Iterator[Sente
         with_arcs = [item for item in items if getattr(item, "heads", None)]
         without = [item for item in items if not getattr(item, "heads", None)]
     if without:
-        options = {"normalisation": reader.normalisation, "skip_bad": reader.skip_bad}
-        yield from corpus.sentences(corpus.load_corpus(without, **options))  # type: ignore[arg-type]
+        loaded = corpus.load_corpus(
+            without, normalisation=reader.normalisation, skip_bad=reader.skip_bad
+        )
+        yield from corpus.sentences(loaded)
     if with_arcs:
         yield from _with_trees(load_dependencies(with_arcs, reader))
 

@@ -20,7 +20,7 @@ def split_and_predict(family: Family, stretch: Sentence, limit: int) -> Task[lis
     """
     pieces = [stretch]
     if len(stretch.words) > min(_LONG, limit):
-        pieces = cut(stretch, (yield from _starts_in_windows(family, stretch.words)))
+        pieces = _cut(stretch, (yield from _starts_in_windows(family, stretch.words)))
     found: list[tuple[Sentence, Example | None]] = [(piece, None) for piece in pieces]
     for last in (False, True):
         due = [row is None and len(piece.words) <= limit for piece, row in found]
@@ -31,8 +31,15 @@ def split_and_predict(family: Family, stretch: Sentence, limit: int) -> Task[lis
         for (piece, row), ask in zip(before, due, strict=True):
             row = next(rows) if ask else row
             starts = _starts(row, 1, len(piece.words)) if row and ask and not last else []
-            found += [(part, None) for part in cut(piece, starts)] if starts else [(piece, row)]
+            parts = _cut(piece, starts) if starts else [piece]
+            found += [(part, None) for part in parts] if parts[1:] else [(piece, row)]
     return found
+
+
+def _cut(sentence: Sentence, starts: list[int]) -> list[Sentence]:
+    """Cuts at those of the starts that follow a space or a stop."""
+    words, gaps = sentence.words, sentence.spacing.gaps if sentence.spacing else ()
+    return cut(sentence, [at for at in starts if gaps[at] or words[at - 1][-1] in ".?!"])
 
 
 def _starts(row: Example, first: int, end: int) -> list[int]:

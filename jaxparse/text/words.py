@@ -34,7 +34,8 @@ _WHOLE = rf"""
     | (?<!\w)[@\#][^\W\d_]\w*                                   # A handle or a hashtag.
     | &\#?\w{{2,8}};                                            # An HTML entity.
     | (?:[:;=]-?[()DPp]|:/|<3){_END}(?![/)])                    # An emoticon.
-    | (?:[A-Za-z]\.){{2,}}{_END} | Ph\.D\. | {_any(_ABBREVIATIONS)}\.(?![\w.]) | [A-Z]\.(?![\w.])
+    | (?:[A-Za-z]\.){{2,}}{_END} | Ph\.D\. | {_any(_ABBREVIATIONS)}\.(?![\w.])
+    | [A-HJ-Z]\.(?![\w.])                                       # An initial, but not I.
     | (?:\d-)?(?:\d{{3}}[-/])?\d{{3}}-\d{{4}}{_END} | \d{{5}}-\d{{4}}{_END}   # A phone, a zip code,
     | \d{{1,4}}-\d\d?-\d{{2,4}}{_END} | \d\d?/\d\d?(?:/\d{{2,4}})?{_END}      # a date.
     | \d{{1,9}}(?:[.,:]\d{{1,9}}){{0,4}}(?={_any(_UNITS)}{_END})              # Before a unit.

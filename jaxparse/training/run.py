@@ -1,33 +1,28 @@
 """From a recipe and data to a trained parser, one stage after another."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
-from itertools import chain, compress, repeat
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 
 from jaxparse.data import corpus
-from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike
 from jaxparse.parsers import family_named
-from jaxparse.parsers.interface import Family, Params
 from jaxparse.runtime.allocator import keep_freed_memory
-from jaxparse.runtime.base import BaseParser
 from jaxparse.runtime.loading import load
 from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
 from jaxparse.training.annotation import annotate
-from jaxparse.training.folder import Pipeline, RunFolder, annotations_in
+from jaxparse.training.folder import Pipeline, RunFolder
 from jaxparse.training.loop import Trainer
-from jaxparse.training.recipe import Recipe, dotted
+from jaxparse.training.recipe import Recipe
 from jaxparse.training.recipe_files import load_recipe, stages_of
-from jaxparse.training.selection import files_of, mix, select
+from jaxparse.training.selection import mix, select, sources_of
+from jaxparse.training.starting import continued, digest
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +64,9 @@ def _run_stage(
     pipeline: Pipeline | None,
 ) -> dict[str, float]:
     started, family_type, data = time.monotonic(), family_named(recipe.family), recipe.data
-    sources, weights, dev_sources = _sources(recipe, out, train, dev)
+    sources, weights, dev_sources = sources_of(recipe, out, train, dev)
     start = load(recipe.start_from, precision=recipe.precision) if recipe.start_from else None
-    hashes = {"starting model's": _digest(start.params)} if isinstance(start, Parser) else {}
+    hashes = {"starting model's": digest(start.params)} if isinstance(start, Parser) else {}
 
     if start and recipe.kind == "annotate":
         parts = [
@@ -95,7 +90,7 @@ def _run_stage(
     hashes |= {"train": corpus.fingerprint(training), "dev": corpus.fingerprint(held_out)}
     folder = RunFolder(out, recipe, hashes, pipeline)
     if start:
-        family, params = _continued(recipe, start, training)
+        family, params = continued(recipe, start, training)
     else:
         family = family_type.fit(recipe.model, training, recipe.precision)
         params = family.init(jax.random.key(recipe.seed))
@@ -105,67 +100,8 @@ def _run_stage(
     return folder.figures()
 
 
-def _sources(
-    recipe: Recipe, out: Path, train: corpus.Source | None, dev: corpus.Source | None
-) -> tuple[list[corpus.Source], list[float], list[corpus.Source]]:
-    """What a stage in the folder `out` reads: its sources, their weights, and its dev sources."""
-    data = recipe.data
-    sources = files_of(data.train) if train is None else [train]
-    dev_sources = files_of(data.dev) if dev is None else [dev]
-    if recipe.kind == "annotate" and data.text:
-        sources = files_of(data.text)
-    if data.from_stage and (made := annotations_in(out.parent / data.from_stage)):
-        sources = [*sources, made] if data.weights else [made]
-    if not sources:
-        raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
-    weights = data.weights or [1.0] * len(sources)
-    if len(weights) != len(sources):
-        names = ", ".join(map(corpus.name_of, sources))
-        raise JaxparseError(f"{out}: data.weights has {len(weights)} weights for these: {names}")
-    dev_sources = list(compress(dev_sources, chain(weights, repeat(1.0))))
-    return list(compress(sources, weights)), list(filter(None, weights)), dev_sources
-
-
 def _bare(sentences: list[Sentence]) -> list[Sentence]:
     return [Sentence(sentence.words, origin=sentence.origin) for sentence in sentences]
-
-
-def _digest(params: Params) -> str:
-    digest = hashlib.sha256()
-    for array in jax.tree.leaves(params):
-        digest.update(array.tobytes())
-    return digest.hexdigest()
-
-
-def _continued(
-    recipe: Recipe, start: BaseParser, training: list[Sentence]
-) -> tuple[Family, Params]:
-    """A saved model's vocabularies and weights, under the recipe's settings.
-
-    A model of another family gives only its encoder, which must be a checkpoint and no more.
-    """
-    if isinstance(start, Parser):
-        stored, key = start.family.to_json(), jax.random.key(recipe.seed)
-        if same := start.family.name == recipe.family:
-            family = start.family.from_json(
-                stored | {"config": asdict(recipe.model)}, recipe.precision
-            )
-            params = start.params
-        else:
-            family = family_named(recipe.family).fit(recipe.model, training, recipe.precision)
-            params = family.init(key) | {"encoder": start.params.get("encoder")}
-        then, now = (dotted(s["config"]) for s in (stored, family.to_json()))
-        wanted = jax.tree.map(jnp.shape, jax.eval_shape(family.init, key))
-        if (
-            then.get("encoder.pretrained") == now.get("encoder.pretrained")
-            and (same or not then.get("encoder.inputs"))
-            and wanted == jax.tree.map(jnp.shape, params)
-        ):
-            return family, params
-    raise JaxparseError(
-        f"{recipe.start_from}: its weights do not fit this recipe's model; start_from needs the "
-        "same family, encoder and sizes, or another family over the same checkpoint alone"
-    )
 
 
 def train(

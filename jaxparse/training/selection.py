@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, compress, islice, repeat
 from math import ceil
+from pathlib import Path
 
 from jaxparse.data import corpus
 from jaxparse.data.dependency_corpus import load_dependencies
@@ -13,12 +14,34 @@ from jaxparse.errors import JaxparseError
 from jaxparse.io.treebank import TreebankReader
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.sentence import Structure
-from jaxparse.training.recipe import DataConfig
+from jaxparse.training.folder import annotations_in
+from jaxparse.training.recipe import DataConfig, Recipe
 
 log = logging.getLogger(__name__)
 
 
-def files_of(names: str | list[str] | None) -> list[corpus.Source]:
+def sources_of(
+    recipe: Recipe, out: Path, train: corpus.Source | None, dev: corpus.Source | None
+) -> tuple[list[corpus.Source], list[float], list[corpus.Source]]:
+    """What a stage in the folder `out` reads: its sources, their weights, and its dev sources."""
+    data = recipe.data
+    sources = _files(data.train) if train is None else [train]
+    dev_sources = _files(data.dev) if dev is None else [dev]
+    if recipe.kind == "annotate" and data.text:
+        sources = _files(data.text)
+    if data.from_stage and (made := annotations_in(out.parent / data.from_stage)):
+        sources = [*sources, made] if data.weights else [made]
+    if not sources:
+        raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
+    weights = data.weights or [1.0] * len(sources)
+    if len(weights) != len(sources):
+        names = ", ".join(map(corpus.name_of, sources))
+        raise JaxparseError(f"{out}: data.weights has {len(weights)} weights for these: {names}")
+    dev_sources = list(compress(dev_sources, chain(weights, repeat(1.0))))
+    return list(compress(sources, weights)), list(filter(None, weights)), dev_sources
+
+
+def _files(names: str | list[str] | None) -> list[corpus.Source]:
     """The sources that a setting names."""
     return [names] if isinstance(names, str) else list(names or ())
 
