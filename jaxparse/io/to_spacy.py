@@ -41,7 +41,7 @@ def to_spacy(sentences: Sentence | Iterable[Sentence], vocab: Any = None) -> Any
 
     # spaCy derives the sentences from the heads, if there are any.
     arcs = ("heads", "deps") if all(sentence.heads for sentence in found) else ("sent_starts",)
-    columns = {
+    columns: dict[str, Any] = {
         name: [row.get(name) for row in rows] for name in ("words", "spaces", "tags", "pos", *arcs)
     }
     doc = Doc(spacy.blank("en").vocab if vocab is None else vocab, **columns)

@@ -17,6 +17,7 @@ LONGEST_CHUNK = 1_000_000
 _BLOCK = 10_000
 _CHUNK = re.compile(r"(\S+)(\s*)(?=(\d?))")
 _OPENING = re.compile(r"\ufeff?\s*")
+_PARAGRAPH = re.compile(r"\n\s*\n|\r\s*\r|\u2029")
 _STOP = re.compile(r"(?:\.|\.*[?!][.?!]*|[。！？])\Z")
 _CLOSERS = frozenset(["''", "’’", *"\"'”’)]»"])
 _ITEM = re.compile(r"\d{1,2}|[a-z]|[ivx]{1,4}|[IVX]{1,4}")
@@ -101,10 +102,11 @@ def _chunks(pieces: Iterable[str], name: str) -> Iterator[tuple[str, str, str]]:
     blocks = (piece[at : at + _BLOCK] for piece in pieces for at in range(0, len(piece), _BLOCK))
     for block in blocks:
         text += block
-        if not opened and (opening := _opening(text)) != text:
+        blank = block.isspace()  # Then no chunk has ended, and a long gap is not read again.
+        if not blank and not opened and (opening := _opening(text)) != text:
             yield "", opening, ""
             text, line, opened = text[len(opening) :], line + opening.count("\n"), True
-        if opened:
+        if not blank and opened:
             *whole, last = _CHUNK.findall(text)  # The last may go on in the next block.
             yield from whole
             line += text.count("\n") - last[1].count("\n")
@@ -118,7 +120,7 @@ def _chunks(pieces: Iterable[str], name: str) -> Iterator[tuple[str, str, str]]:
 
 def _ends(words: list[str], gaps: list[str], following: str) -> bool:
     """Whether a sentence surely ends with these words, before the next run of characters."""
-    if gaps[-1].count("\n") > 1 or "\u2029" in gaps[-1] or len(words) >= LONGEST_STRETCH:
+    if (gaps[-1] != " " and _PARAGRAPH.search(gaps[-1])) or len(words) >= LONGEST_STRETCH:
         return True
     last = len(words) - 1
     while last and words[last] in _CLOSERS and not gaps[last]:
