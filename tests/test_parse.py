@@ -38,7 +38,7 @@ def test_raw_text_becomes_tagged_trees(english):
     first, second = english.parse("The cat sat. It purred.")
     assert str(first.tree) == CAT
     assert (second.words, second.tags) == (["It", "purred", "."], ["PRP", "VBD", "."])
-    assert (first.heads, first.relations) == (None, None)
+    assert (second.heads, second.upos) == ([2, 0, 2], ["PRON", "VERB", "PUNCT"])
     assert english.parse_tokens([["The", "cat", "sat", "."]]) == [first]
 
 
@@ -116,7 +116,33 @@ def test_the_command_works_offline_in_a_pipe_under_the_c_locale():
     assert read_tree(second).words == ["Die", "Bäckerin", "grüßt", "小猫", "."]
 
 
+def test_the_model_finds_the_ends_of_sentences_with_no_punctuation(english):
+    spoken = ["i went to the store yesterday", "it was closed", "we will try again tomorrow"]
+    assert [sentence.text for sentence in english.parse(" ".join(spoken))] == spoken
+    text = "\n".join(spoken * 100)
+    parsed = english.parse(text)
+    assert "".join(sentence.source for sentence in parsed) == text
+    assert all(sentence.tree and sentence.heads for sentence in parsed)
+    assert sum(sentence.text in spoken for sentence in parsed) > 240
+    assert list(english.stream(parsed)) == parsed
+
+
+def test_conll_input_comes_back_as_conll_with_its_own_columns(parse):
+    path = INPUTS / "conllu" / "multiword.conllu"
+
+    def columns(text, *kept):
+        return [[row.split("\t")[k] for k in kept] for row in text.splitlines() if "\t" in row]
+
+    kept = 0, 1, 2, 3, 4, 5, 8, 9
+    assert columns(parse(path).out, *kept) == columns(path.read_text("utf-8"), *kept)
+    retagged = parse("--text", "1\tDogs\t_\tX\tY\t_\t_\t_\t_\t_", "--input", "conllu", "--retag")
+    assert columns(retagged.out, 3, 4, 6) == [["NOUN", "NNS", "0"]]
+
+
 def test_the_shipped_model_is_small_and_accurate(english, data):
-    gold = jaxparse.read_treebank(data / "constituency/masc/dev.mrg.gz", skip_bad=True)[::4]
-    assert english.family.score(gold, list(english.stream(gold)))["f1"] > 87
+    files = "constituency/masc/dev.mrg.gz", "dependency/en_ewt/en_ewt-ud-dev.conllu.gz"
+    gold = [s for name in files for s in jaxparse.read_treebank(data / name, skip_bad=True)[::6]]
+    scores = english.family.score(gold, list(english.stream(gold)))
+    assert scores["f1"] > 87.5
+    assert scores["las"] > 89
     assert sum(path.stat().st_size for path in (SHIPPED / "en").iterdir()) <= 24e6

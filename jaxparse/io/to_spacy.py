@@ -1,6 +1,7 @@
 """Parsed sentences as a spaCy `Doc`."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from jaxparse.errors import JaxparseError
@@ -16,7 +17,6 @@ def to_spacy(sentences: Sentence | Iterable[Sentence], vocab: Any = None) -> Any
         vocab: That of your pipeline, `nlp.vocab`. The default is a blank English one.
     """
     try:
-        import spacy
         from spacy.parts_of_speech import IDS
         from spacy.tokens import Doc, Span
     except ImportError:
@@ -42,11 +42,19 @@ def to_spacy(sentences: Sentence | Iterable[Sentence], vocab: Any = None) -> Any
     # spaCy derives the sentences from the heads, if there are any.
     arcs = ("heads", "deps") if all(sentence.heads for sentence in found) else ("sent_starts",)
     columns: dict[str, Any] = {
-        name: [row.get(name) for row in rows] for name in ("words", "spaces", "tags", "pos", *arcs)
+        name: [row.get(name, "") for row in rows]
+        for name in ("words", "spaces", "tags", "pos", *arcs)
     }
-    doc = Doc(spacy.blank("en").vocab if vocab is None else vocab, **columns)
+    doc = Doc(_english() if vocab is None else vocab, **columns)
     doc.spans["phrases"] = [Span(doc, start, end, label) for start, end, label in phrases]
     return doc
+
+
+@cache
+def _english() -> Any:
+    import spacy
+
+    return spacy.blank("en").vocab
 
 
 def _add_tokens(rows: list[dict[str, Any]], sentence: Sentence) -> list[int]:
