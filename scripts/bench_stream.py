@@ -37,6 +37,7 @@ def main() -> None:
     parser.add_argument("--words", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--model", default="en")
     arguments = parser.parse_args()
+    measure(arguments.files, arguments.model, 30_000)  # Fills the compile cache.
     print("| Words | Words/s | Peak memory |")
     for words in arguments.words:
         print(measure(arguments.files, arguments.model, words), flush=True)

@@ -8,11 +8,15 @@ from examples import TINY, toy_trees, write_checkpoint
 
 import jaxparse
 from jaxparse.cli import main
+from jaxparse.cli.compile_cache import enable_compile_cache
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_compile_cache(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    """One for this run of the tests, which its workers share."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
 
 
 @pytest.fixture(scope="session")
@@ -63,4 +67,5 @@ def trained(tmp_path_factory, toy_treebank):
 
 @pytest.fixture(scope="session")
 def english():
+    enable_compile_cache()
     return jaxparse.load("en")

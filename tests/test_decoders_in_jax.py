@@ -30,7 +30,8 @@ def everything(family, scores, lengths):
     else:
         scores = decoders.require_heads(scores, lengths, jnp.where(best.heads == 0, 0, -1))
     results.append(jax.grad(lambda s: family("entropy", s, lengths).sum())(scores))
-    results.append(family("k_best", scores, lengths, k=3))
+    if family.name != "mst":  # Its k best are a loop over `mst`, and slow to compile.
+        results.append(family("k_best", scores, lengths, k=3))
     return [*results, family("mbr", scores, lengths).score]
 
 

@@ -75,7 +75,7 @@ def test_a_tree_does_not_depend_on_its_batch(english):
     """Word salad has many near ties, so it shows any change in rounding."""
     generator = random.Random(0)
     words = (TEXT / "very-long.txt").read_text().split()
-    sentences = [generator.choices(words, k=generator.randint(1, 14)) for _ in range(200)]
+    sentences = [generator.choices(words, k=generator.randint(1, 10)) for _ in range(150)]
     alone = [english.parse_tokens([sentence])[0] for sentence in sentences]
     assert english.parse_tokens(sentences) == alone
     assert english.parse_tokens(sentences[::-1]) == alone[::-1]

@@ -25,7 +25,7 @@ def test_conllu_from_raw_text_passes_the_official_validator(english, tmp_path):
     names = "brackets", "emoji", "html-like", "invisible-spaces", "tabs", "urls"
     texts = [TEXT, *((INPUTS / "text" / f"{name}.txt").read_text("utf-8") for name in names)]
     path = tmp_path / "parsed.conllu"
-    parsed = english.parse("\n".join(texts))
+    parsed = english.parse("\n\n".join("\n".join(texts).split("\n")))
     path.write_text("".join(to_conllu(s, number) for number, s in enumerate(parsed, 1)), "utf-8")
     command = "import sys; from udtools.cli import main; sys.exit(main())"
     options = "--lang", "en", "--level", "2"

@@ -91,7 +91,9 @@ class Parser(BaseParser):
 
         def run(batch: Example) -> Example:
             self._trim()
-            return jax.device_get(function(self._placed, jax.device_put(batch, placement.batch)))
+            if placement.devices > 1:
+                batch = jax.device_put(batch, placement.batch)
+            return jax.device_get(function(self._placed, batch))
 
         budget = self.family.cpu_batch if on_cpu else _ACCELERATOR_BATCH
         # Rounding varies with the shape of a batch. In bfloat16 or int8 that is enough to change a
