@@ -91,9 +91,7 @@ class Parser(BaseParser):
 
         def run(batch: Example) -> Example:
             self._trim()
-            if placement.devices > 1:
-                batch = jax.device_put(batch, placement.batch)
-            return jax.device_get(function(self._placed, batch))
+            return jax.device_get(function(self._placed, jax.device_put(batch, placement.batch)))
 
         budget = self.family.cpu_batch if on_cpu else _ACCELERATOR_BATCH
         # Rounding varies with the shape of a batch. In bfloat16 or int8 that is enough to change a

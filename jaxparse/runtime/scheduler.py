@@ -7,9 +7,8 @@ result. Examples wait by shape, and the next batch is always that of the earlies
 import heapq
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeVar
 
 from jaxparse.data.batching import Example, shapes_of, stack
@@ -57,7 +56,7 @@ class Scheduler:
     def results(self, tasks: Iterable[tuple[int, Task[Result]]]) -> Generator[Result, None, None]:
         """Yields what each task returns. Each comes after its number of words."""
         unread, jobs, in_hand = enumerate(tasks), deque[_Job](), 0
-        running = deque[tuple[list, Callable[[], Example]]]()
+        running = deque[tuple[list, Future]]()
         budget, small = self.budget * self.devices, None
         # With two threads the device works while the host builds trees. Several devices must
         # all see programs in one order, so they get one.
@@ -75,12 +74,10 @@ class Scheduler:
                     small = self.singly and in_hand <= _FEW_BATCHES * budget
                 while self._waiting and len(running) < 3:
                     members, batch = self._next_batch(small)
-                    work = partial(self.run, batch)
-                    alone = small and not running and not self._waiting  # It needs no thread.
-                    running.append((members, work if alone else pool.submit(work).result))
+                    running.append((members, pool.submit(self.run, batch)))
                 if jobs[0].missing:
-                    members, finish = running.popleft()
-                    self._hand_out(members, finish())
+                    members, future = running.popleft()
+                    self._hand_out(members, future.result())
                 while jobs and not jobs[0].missing:
                     in_hand -= jobs[0].size
                     yield jobs.popleft().result
