@@ -1,7 +1,7 @@
 """CoNLL-U and CoNLL-X, read and written without loss. The reader goes on after a fault."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from jaxparse.errors import JaxparseError
 from jaxparse.io.conll_text import with_spacing
 from jaxparse.io.lines import Fault
 from jaxparse.syntax import Sentence
-from jaxparse.syntax.conll import ABSENT, Conll
+from jaxparse.syntax.conll import ABSENT, Conll, known
 from jaxparse.syntax.dependencies import tree_faults
 
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -69,17 +69,11 @@ def _entry(name: str, first: int, lines: list[str]) -> Entry:
     _, words, lemmas, upos, xpos, feats, heads, relations, deps, misc = zip(*rows, strict=True)
     conll = Conll(lemmas, upos, xpos, feats, heads, relations, deps, misc, others, name, first)
     numbers = list(map(int, heads)) if _HEADS.fullmatch("\t".join(heads) + "\t") else None
-    tags = _known(upos) or _known(xpos)
+    tags = known(upos) or known(xpos)
     sentence = Sentence(
-        list(words), tags, None, numbers, _known(relations), f"{name}, line {first}", conll=conll
+        list(words), tags, None, numbers, known(relations), f"{name}, line {first}", conll=conll
     )
     return Entry(first, lines, sentence)
-
-
-def _known(column: Sequence[str]) -> list[str] | None:
-    """A column's values, or None if it has none."""
-    values = [value or ABSENT for value in column] if "" in column else list(column)
-    return values if values.count(ABSENT) < len(values) else None
 
 
 def _row_faults(first: int, lines: list[str]) -> Iterator[Fault]:

@@ -7,6 +7,12 @@ ABSENT = "_"
 """A field with no value."""
 
 
+def known(column: Sequence[str]) -> list[str] | None:
+    """A column's values, or None if it has none."""
+    values = [value or ABSENT for value in column] if "" in column else list(column)
+    return values if values.count(ABSENT) < len(values) else None
+
+
 class Conll(NamedTuple):
     """The columns of the word rows from the third on, as typed, and the lines between them.
 

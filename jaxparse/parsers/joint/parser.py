@@ -24,7 +24,7 @@ from jaxparse.parsers.joint.model import JointModel, named, view
 from jaxparse.parsers.joint.run_ons import run_ons
 from jaxparse.parsers.supervised import SupervisedFamily
 from jaxparse.syntax import Sentence, Span, Tree
-from jaxparse.syntax.conll import ABSENT
+from jaxparse.syntax.conll import ABSENT, known
 from jaxparse.syntax.fixed import Fixed
 from jaxparse.syntax.tree import TOP
 
@@ -33,14 +33,10 @@ _PIECES, _DROPPED = (("encoder", "bert", "pieces", name) for name in ("embedding
 _STAND_IN = Sentence(["a"], None, Tree(["a"], ["X"], [Span(0, 1, TOP)]), [0])
 
 
-def _known(column: Sequence[str]) -> list[str] | None:
-    return list(column) if set(column) - {ABSENT, ""} else None
-
-
 def _given_tags(sentence: Sentence) -> tuple[list[str] | None, list[str] | None]:
     """The Penn tags and the universal ones that a sentence comes with."""
     if sentence.conll and sentence.tags:
-        return _known(sentence.conll.xpos), _known(sentence.conll.upos)
+        return known(sentence.conll.xpos), known(sentence.conll.upos)
     if sentence.heads and not sentence.tree and not sentence.upos:
         return None, sentence.tags
     return sentence.tags, sentence.upos
