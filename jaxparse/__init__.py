@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jaxparse.runtime.predictor import Parser
     from jaxparse.syntax import Sentence, Tree
     from jaxparse.training.run import train
+    from jaxparse.training.silver import silver
 
 __all__ = [
     "JaxparseError",
@@ -25,6 +26,7 @@ __all__ = [
     "decoders",
     "load",
     "read_treebank",
+    "silver",
     "to_spacy",
     "train",
 ]
@@ -36,6 +38,7 @@ _HOMES = {
     "Tree": "syntax",
     "load": "runtime.loading",
     "read_treebank": "io.treebank",
+    "silver": "training.silver",
     "to_spacy": "io.to_spacy",
     "train": "training.run",
 }

@@ -31,6 +31,14 @@ TINY = {
 }
 
 
+TINY_SEQ2SEQ = {
+    **{name: TINY[name] for name in ("batch_tokens", "precision", "optimiser.learning_rate")},
+    "model": {"encoder": {"input_dim": 16}, "layers": 2, "dim": 24, "attention_dim": 8, "beam": 3},
+    "model.dropout": 0.05,
+    "max_steps": 400,
+}
+
+
 def read_tree(text):
     (entry,) = scan([text])
     return entry.tree

@@ -85,7 +85,7 @@ def test_a_tree_in_a_comment_must_be_over_the_sentences_words(tmp_path):
 
 
 def test_weights_repeat_and_thin_out_files():
-    assert mix(["ab", "cdefgh"], [2, 1.5]) == [*"abab", *"cdefgh", *"ceg"]
+    assert list(mix(["ab", "cdefgh"], [2, 1.5])) == [*"abab", *"cdefgh", *"ceg"]
 
 
 def test_run_ons_mark_exactly_the_first_words():

@@ -6,11 +6,14 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from examples import INPUTS, random_heads, random_tree, read_tree
 
-from jaxparse import Sentence
+import jaxparse
+from jaxparse import Sentence, read_treebank
 from jaxparse.draw.layout import cells
+from jaxparse.draw.plot import by_length
 from jaxparse.io.conll import to_conllu
 from jaxparse.metrics import attachment, evalb
 from jaxparse.metrics.verdicts import count_errors, judge
@@ -160,3 +163,41 @@ def test_a_broken_or_missing_tree_is_named(cli, tmp_path):
     result = cli("draw", tmp_path / "whole.conllu", *out, "--pred", tmp_path / "bare.conllu")
     assert result.status == 1 and "1 parse(s) with no tree" in result.err
     assert texts((tmp_path / "a.svg").read_text()).count("b") == 2
+
+
+def test_the_length_plot_has_each_systems_scores(cli, tmp_path):
+    rng = random.Random(2)
+    sizes = [rng.randint(7, 23) for _ in range(40)]
+    for name in ("gold", "a", "<b>"):
+        (tmp_path / name).write_text("\n".join(random_tree(rng, size) for size in sizes))
+    gold, first = (read_treebank(tmp_path / name) for name in ("gold", "a"))
+    curve = by_length(gold, first)
+    short = [[each for each in side if len(each.words) <= 15] for side in (gold, first)]
+    assert list(curve) == [10, 15, 20, 25]
+    assert curve[15] == evalb.Totals.of(evalb.score_sentences(*short)).f1
+    command = ["draw", tmp_path / "gold", "--by_length", "--out", tmp_path / "f1.svg"]
+    assert cli(*command, *(f"--pred={tmp_path / name}" for name in ("a", "<b>"))).status == 0
+    shown = texts((tmp_path / "f1.svg").read_text())
+    assert f"{curve[25]:.1f} {tmp_path / 'a'}" in shown and any("<b>" in text for text in shown)
+    assert "takes a --pred or a --model" in cli(*command).err
+    arcs = [Sentence(["a", "b"], heads=[2, 0], relations=[label, "root"]) for label in "xy"]
+    assert by_length(arcs[:1], arcs[1:]) == {5: 50}
+
+
+def test_the_chart_parsers_attention_has_content_and_position_parts(cli, trained, tmp_path):
+    parser = jaxparse.load(trained)
+    one, two = (parser.attention(Sentence(words.split())) for words in ("we saw you", "a cat fed"))
+    assert [each.title for each in one] == [
+        f"layer 1: {p}" for p in ("content", "position", "both")
+    ]
+    content, position, both = (each.weights for each in one)
+    product = content * position
+    np.testing.assert_allclose(both, product / product.sum(1, keepdims=True), atol=1e-5)
+    assert both.shape[1:] == (5, 5) and not np.allclose(content, two[0].weights)
+    (tmp_path / "text").write_text("we saw you")
+    command = ["draw", tmp_path / "text", "--attention", "--out", tmp_path / "a.svg", "--model"]
+    assert cli(*command, trained, "--head=2").status == 0
+    assert "layer 1: position" in texts((tmp_path / "a.svg").read_text())
+    assert (
+        "--layer is 2, and this model's attention has 1" in cli(*command, trained, "--layer=2").err
+    )

@@ -14,7 +14,15 @@ import datasets
 import jax
 import numpy as np
 import pytest
-from examples import INPUTS, TINY, TINY_DEPENDENCY, random_heads, read_tree, write_checkpoint
+from examples import (
+    INPUTS,
+    TINY,
+    TINY_DEPENDENCY,
+    TINY_SEQ2SEQ,
+    random_heads,
+    read_tree,
+    write_checkpoint,
+)
 
 import jaxparse
 from jaxparse import JaxparseError, Sentence
@@ -204,12 +212,13 @@ def test_coarsening_merges_the_cheapest_buckets_and_only_adds_zeros():
     assert merged[50]["words"].tolist() == [1] * 12 + [0] * 4
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if "ensemble" not in name])
 def test_family_contract(name, toy_treebank, tmp_path):
     """Losses add up over rows, padding adds nothing, and the JSON form rebuilds the family."""
     judge = {"pretrained": write_checkpoint(tmp_path, positions=32)}
     recipes = {
         "chart": (RECIPE, TINY),
+        "seq2seq": ("seq2seq", TINY_SEQ2SEQ),
         "tests": ("tests-paper", {"model": {"encoder": judge, "group": 1, "gradient_tests": 999}}),
     }
     recipes["joint"] = "en", {"model.encoder.pretrained": judge["pretrained"]}

@@ -21,7 +21,12 @@ def _build() -> argparse.ArgumentParser:
     source = parse.add_mutually_exclusive_group()
     source.add_argument("file", nargs="?", help="default: standard input")
     source.add_argument("--text", help="parse this text instead of a file")
-    parse.add_argument("--model", default="en", help="a shipped name, a folder or a hub repository")
+    parse.add_argument(
+        "--model",
+        action="append",
+        help="a shipped name, a folder or a hub repository (default: en); repeat it for an "
+        "ensemble of seq2seq models",
+    )
     parse.add_argument(
         "--input",
         choices=INPUT_FORMATS,
@@ -54,6 +59,12 @@ def _build() -> argparse.ArgumentParser:
         action=argparse.BooleanOptionalAction,
         help="with constituency tests, test only the promising spans",
     )
+    parse.add_argument("--beam", type=int, help="for a seq2seq model, if not its own")
+    parse.add_argument(
+        "--masked",
+        action=argparse.BooleanOptionalAction,
+        help="whether a seq2seq model may write only trees; if not, its output is repaired",
+    )
     parse.add_argument(
         "--precision",
         choices=["auto", "float32", "bfloat16"],
@@ -77,6 +88,20 @@ def _build() -> argparse.ArgumentParser:
     sweep.add_argument("--seeds", default="0,1,2,3", help="default: 0,1,2,3")
     sweep.add_argument("--out", metavar="DIR", required=True, help="gets a folder for each seed")
 
+    silver = command("silver", "make a treebank of the sentences that two parsers agree on")
+    silver.add_argument("file", nargs="+", help="a sentence a line, unless --input says otherwise")
+    silver.add_argument(
+        "--out", metavar="DIR", required=True, help="gets trees.mrg or trees.conllu, and resumes"
+    )
+    silver.add_argument(
+        "--model", action="append", help="the parser (default: en); repeat it for the second"
+    )
+    silver.add_argument("--lengths_of", metavar="TREEBANK", help="resample to its sentence lengths")
+    silver.add_argument("--input", choices=INPUT_FORMATS[:-1], help="the format of the files")
+    silver.add_argument("--max_words", type=int, help="pass over longer sentences")
+    silver.add_argument("--sentences", type=int, help="parse only the first so many of each file")
+    silver.add_argument("--max_minutes", type=float, help="stop parsing after so long")
+
     draw = command("draw", "draw trees, and mark the errors of parses against gold ones")
     draw.add_argument("file", help="a treebank, or a sentence a line")
     draw.add_argument(
@@ -92,6 +117,14 @@ def _build() -> argparse.ArgumentParser:
         "--pred", action="append", default=[], help="add this file's trees; may be repeated"
     )
     draw.add_argument("--input", choices=INPUT_FORMATS, help="the file's format")
+
+    instead = draw.add_mutually_exclusive_group()
+    instead.add_argument(
+        "--by_length", action="store_true", help="plot each parse's score against sentence length"
+    )
+    instead.add_argument("--attention", action="store_true", help="draw one model's attention")
+    draw.add_argument("--layer", type=int, help="of the attention, from 1 (default: all)")
+    draw.add_argument("--head", type=int, help="of the attention, from 1 (default: their mean)")
 
     evaluate = command("evaluate", "score predicted trees against gold ones")
     evaluate.add_argument("gold")
@@ -113,14 +146,14 @@ def _build() -> argparse.ArgumentParser:
     check = command("check", "list every fault in a treebank, then its statistics")
     check.add_argument("file")
 
-    for reader in (parse, draw, evaluate, check):
+    for reader in (parse, silver, draw, evaluate, check):
         reader.add_argument(
             "--normalisation",
             choices=["auto", *NORMALISATIONS],
             default="auto",
             help="what in a treebank is no word and no part of a label (default: auto)",
         )
-    for reader in (parse, draw, evaluate):
+    for reader in (parse, silver, draw, evaluate):
         reader.add_argument("--skip_bad", action="store_true", help="leave out malformed trees")
     for reader in (evaluate, check):
         reader.add_argument(

@@ -70,9 +70,11 @@ def _paragraph(text: str) -> str:
 def run(arguments: argparse.Namespace) -> int:
     keep_freed_memory()
     enable_compile_cache()
-    settings = {"pruned": arguments.pruned, "decoder": arguments.decoder}
+    settings = {name: vars(arguments)[name] for name in ("pruned", "decoder", "beam", "masked")}
+    models = arguments.model or ["en"]
+    arguments.model = " + ".join(models)
     parser = load(
-        arguments.model,
+        models,
         precision=arguments.precision,
         max_length=arguments.max_length,
         **{name: value for name, value in settings.items() if value is not None},

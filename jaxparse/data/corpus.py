@@ -96,10 +96,9 @@ def sentences(corpus: datasets.Dataset) -> list[Sentence]:
 
 def fingerprint(found: Iterable[Sentence]) -> str:
     """A hash of the sentences' content, whatever file they came from."""
-    lines = (
-        f"{s.tree or ''}{(s.words, s.tags, s.heads, s.relations)}"
-        if s.heads
-        else str(s.tree or s.words)
-        for s in found
-    )
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+    hashed = hashlib.sha256()
+    for number, s in enumerate(found):
+        arcs = s.words, s.tags, s.heads, s.relations
+        line = f"{s.tree or ''}{arcs}" if s.heads else str(s.tree or s.words)
+        hashed.update(b"\n" * (number > 0) + line.encode())
+    return hashed.hexdigest()

@@ -95,7 +95,11 @@ class Features:
 
     @classmethod
     def fit(
-        cls, sentences: Iterable[Sentence], inputs: Iterable[str], subwords: Subwords | None
+        cls,
+        sentences: Iterable[Sentence],
+        inputs: Iterable[str],
+        subwords: Subwords | None,
+        most_words: int | None = None,
     ) -> Self:
         """Collects the vocabularies of the named inputs: words, tags, chars or affixes."""
         words: Counter[str] = Counter()
@@ -104,7 +108,7 @@ class Features:
             words.update(map(plain_form, sentence.words))
             tags.update(sentence.tags or ())
         return cls(
-            words if "words" in inputs else None,
+            Counter(dict(words.most_common(most_words))) if "words" in inputs else None,
             Vocabulary.from_counts(tags, _RESERVED) if "tags" in inputs else None,
             _shared("".join(words)) if "chars" in inputs else None,
             subwords,
@@ -157,11 +161,11 @@ class Features:
         used["affixes"] = self.affixes
         return {name: len(vocabulary) for name, vocabulary in used.items() if vocabulary}
 
-    def encode(self, sentence: Sentence) -> Example:
-        """Arrays over the tokens, which are START, the words and STOP, or over the pieces."""
+    def encode(self, sentence: Sentence, at_least: int = 0) -> Example:
+        """Arrays over the pieces, or over START, the words and STOP, padded to `at_least`."""
         forms = [plain_form(word) for word in sentence.words]
         tokens = [_START, *forms, _STOP]
-        size = bucket(len(tokens))
+        size = bucket(max(len(tokens), at_least))
         example: Example = {"length": np.array(len(forms), np.int32)}
         if self.subwords:
             ids, owners, ends = self.subwords.encode(forms)
@@ -169,7 +173,7 @@ class Features:
             kinds[1:] += (owners[1:] == owners[:-1]) & (owners[1:] > 0)
             piece_size = bucket(len(ids))
             if piece_size <= 256:
-                size = piece_size  # One size for both axes means far fewer shapes to compile.
+                size = max(size, piece_size)  # One size for both axes means far fewer shapes.
             example["pieces"] = pad(ids, piece_size)
             example["piece_kinds"] = pad(kinds, piece_size)
             example["piece_ends"] = pad(ends, size)

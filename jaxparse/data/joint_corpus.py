@@ -37,10 +37,10 @@ def load_either(source: corpus.Source, reader: TreebankReader) -> Iterator[Sente
         )
         yield from corpus.sentences(loaded)
     if with_arcs:
-        yield from _with_trees(load_dependencies(with_arcs, reader))
+        yield from with_trees(load_dependencies(with_arcs, reader))
 
 
-def _with_trees(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+def with_trees(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Adds the constituency tree in each sentence's comment, if it has one."""
     for sentence in sentences:
         if sentence.conll and (text := sentence.conll.comment(TREE_COMMENT)):

@@ -1,13 +1,14 @@
 """An SVG picture made of text and lines, in the style of each verdict."""
 
 import re
+from itertools import chain
 from xml.etree.ElementTree import Element, SubElement
 
 from jaxparse.draw.layout import cells
 from jaxparse.draw.terminal import printable
 from jaxparse.metrics.verdicts import Verdict
 
-WORD_SIZE, LABEL_SIZE = 14, 11
+WORD_SIZE, LABEL_SIZE, MARGIN = 14, 11, 16
 
 # Colour and dashes both differ, so that the kinds in one panel stay apart in print and to any eye.
 STYLES: dict[Verdict, tuple[str, str]] = {
@@ -51,12 +52,32 @@ class Canvas:
         self._bottom = max(self._bottom, y)
         return element
 
+    def heading(self, left: float, y: float, content: str) -> float:
+        """Writes bold text from `left` on, and returns its width."""
+        width = text_width(content, WORD_SIZE)
+        self.text(left + width / 2, y, content, size=WORD_SIZE).set("font-weight", "bold")
+        return width
+
+    def upright(self, x: float, y: float, content: str) -> None:
+        """Writes text upwards from the given place."""
+        place = {"transform": f"translate({x:.0f},{y:.0f})rotate(-90)", "text-anchor": "start"}
+        SubElement(self._svg, "text", place | {"font-size": str(LABEL_SIZE)}).text = shown(content)
+
+    def squares(
+        self, corners: list[tuple[float, float]], size: int, colour: str, opacity: float = 1
+    ) -> None:
+        """Fills a square from each upper left corner."""
+        path = "".join(f"M{x:.0f},{y:.0f}h{size}v{size}h-{size}z" for x, y in corners)
+        SubElement(self._svg, "path", d=path, fill=colour, opacity=f"{opacity:.3g}")
+
     def lines(self, kind: Verdict, *lines: list[tuple[float, float]]) -> None:
         """Draws one shape, made of a line through each list of points."""
         path = "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in line) for line in lines)
         colour, dashes = STYLES[kind]
         style = {"stroke-dasharray": dashes, "stroke-width": "1.4", "stroke-linejoin": "round"}
         SubElement(self._svg, "path", {"class": kind, **style}, d=path, stroke=colour, fill="none")
+        for x, y in chain(*lines):
+            self._right, self._bottom = max(self._right, x), max(self._bottom, y)
 
     def arrowhead(self, x: float, y: float, kind: Verdict) -> None:
         """Points down at the given place."""

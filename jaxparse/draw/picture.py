@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element, tostring
 
 from jaxparse.draw import panels
-from jaxparse.draw.canvas import LABEL_SIZE, STYLES, WORD_SIZE, Canvas, text_width
+from jaxparse.draw.canvas import LABEL_SIZE, MARGIN, STYLES, WORD_SIZE, Canvas, text_width
 from jaxparse.metrics.verdicts import Verdicts, judge
 from jaxparse.syntax import Sentence
 
-_MARGIN = 16
 _UNJUDGED = Verdicts([], [])
 
 
@@ -29,12 +28,11 @@ def picture(parses: Mapping[str, Sentence], gold: Sentence | None = None) -> Ele
         if sentence.heads:
             sentence.arcs(several_roots=True)  # Refuses heads that are no tree.
 
-    canvas, top = Canvas(), float(_MARGIN)
-    centres = panels.column_centres([sentence for _, sentence, _ in rows], _MARGIN)
+    canvas, top = Canvas(), float(MARGIN)
+    centres = panels.column_centres([sentence for _, sentence, _ in rows], MARGIN)
     for title, sentence, verdicts in rows:
         if len(rows) > 1:
-            middle = _MARGIN + text_width(title, WORD_SIZE) / 2
-            canvas.text(middle, top + WORD_SIZE, title, size=WORD_SIZE).set("font-weight", "bold")
+            canvas.heading(MARGIN, top + WORD_SIZE, title)
             top += WORD_SIZE + 6
         if tree := sentence.tree:
             top = panels.draw_phrases(canvas, top, centres, sentence, tree, verdicts.phrases)
@@ -42,12 +40,12 @@ def picture(parses: Mapping[str, Sentence], gold: Sentence | None = None) -> Ele
             top = panels.draw_arrows(canvas, top, centres, sentence, verdicts.arcs)
         if not sentence.has_tree:
             top = panels.draw_words(canvas, top, centres, sentence.words)
-        top += _MARGIN
+        top += MARGIN
 
     used = {kind for *_, verdicts in rows for kind in verdicts.phrases + verdicts.arcs}
-    left = float(_MARGIN)
+    left = float(MARGIN)
     for kind in (kind for kind in STYLES if kind in used - {"unjudged"}):
         canvas.lines(kind, [(left, top), (left + 28, top)])
         canvas.text(left + 34 + text_width(kind) / 2, top + LABEL_SIZE / 3, kind, kind)
-        left += 34 + text_width(kind) + _MARGIN
-    return canvas.finish(_MARGIN)
+        left += 34 + text_width(kind) + MARGIN
+    return canvas.finish(MARGIN)

@@ -81,6 +81,8 @@ def _parse_fields(sentence: Sentence) -> dict[str, Any]:
     fields: dict[str, Any] = {"tree": tree and str(tree), "spans": tree and tree.spans}
     if tree and (scores := sentence.span_scores):
         fields["span_scores"] = [round(scores[span[:2]], 4) for span in tree.spans]
+    if sentence.repaired is not None:
+        fields["repaired"] = sentence.repaired
     if sentence.heads:
         fields |= {"heads": sentence.heads, "relations": sentence.relations}
     if sentence.probabilities:

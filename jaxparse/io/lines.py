@@ -4,6 +4,9 @@ import gzip
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
 from typing import NamedTuple
 
 from jaxparse.errors import JaxparseError
@@ -44,13 +47,19 @@ def clean_lines(lines: Iterable[str], name: str) -> Iterator[str]:
             yield without_end(line) + "\n"
 
 
-def read_lines(path: PathLike, *, ends: bool = False) -> Iterator[str]:
-    """Yields the lines of a file, which is gzipped if its name ends in `.gz`."""
+@contextmanager
+def opened(path: PathLike) -> Iterator[BufferedIOBase]:
+    """A file's bytes, unzipped if its name ends in `.gz`."""
     name = os.fspath(path)
-    opener = gzip.open if name.lower().endswith(".gz") else open
     try:
-        with opener(name, "rb") as stream:
-            yield from decode_lines(stream, name, ends=ends)
+        with gzip.open(name) if name.lower().endswith(".gz") else Path(name).open("rb") as stream:
+            yield stream
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise JaxparseError(f"{name}: cannot be read: {cause}") from None
+
+
+def read_lines(path: PathLike, *, ends: bool = False) -> Iterator[str]:
+    """Yields the lines of a file, which may be gzipped."""
+    with opened(path) as stream:
+        yield from decode_lines(stream, os.fspath(path), ends=ends)

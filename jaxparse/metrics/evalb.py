@@ -171,12 +171,6 @@ def _compare(gold: Tree, predicted: Tree, length: int, parameters: Parameters) -
     return score._replace(crossing=_crossing(ours, theirs), correct_tags=correct)
 
 
-def gold_tree(truth: Sentence, number: int) -> Tree:
-    if truth.tree is None:
-        raise JaxparseError(f"{truth.origin or f'sentence {number}'}: there is no gold tree")
-    return truth.tree
-
-
 def require_same_words(
     truth: Sentence, guess: Sentence, number: int, parameters: Parameters = COLLINS
 ) -> None:
@@ -195,7 +189,7 @@ def score_sentences(
     """
     scores = []
     for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True), 1):
-        whole = gold_tree(truth, number)
+        whole = truth.gold_tree(f"sentence {number}")
         keep, length = kept_words(whole, parameters), _length(whole, parameters)
         kept = whole.select(keep)
         if guess.tree is None or not guess.words:
@@ -230,3 +224,9 @@ def score_exactly(gold: Tree, predicted: Tree, parameters: Parameters = COLLINS)
     if problem := _difference(gold.words, predicted.words, parameters):
         return SentenceScore(Status.ERROR, length, len(gold.words), problem=problem)
     return _compare(gold, predicted, length, parameters)
+
+
+def dev_figures(gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
+    """What training logs of a constituency parser."""
+    total = Totals.of(score_sentences(gold, parsed))
+    return {"f1": total.f1, "precision": total.precision, "recall": total.recall}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from jaxparse.metrics.evalb import Brackets, gold_tree, percent, require_same_words
+from jaxparse.metrics.evalb import Brackets, percent, require_same_words
 from jaxparse.syntax import Sentence, Span, Tree
 from jaxparse.syntax.bracketing import BASELINES, PUNCTUATION_TAGS, Extent
 
@@ -57,7 +57,8 @@ def summarise(
     scores: dict[str, list[Brackets]] = {name: [] for name in ("system", *BASELINES, "oracle")}
     labels, found, skipped = Counter[str](), Counter[str](), 0
     for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True), 1):
-        whole, parsed = gold_tree(truth, number), guess.tree if guess.words else None
+        whole = truth.gold_tree(f"sentence {number}")
+        parsed = guess.tree if guess.words else None
         if parsed:
             require_same_words(truth, guess, number)
         keep = words_of(whole)

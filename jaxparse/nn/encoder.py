@@ -51,6 +51,8 @@ class EncoderConfig:
         pretrained_layers: Use only the lowest so many of the checkpoint's layers.
         frozen_layers: The lowest so many do not learn, nor what lies under them, which saves
             their backward pass.
+        vocabulary: Keep only so many words, the most frequent. The rest are unknown.
+        vectors: What the words' embeddings start from: a word2vec or GloVe file, or a checkpoint.
     """
 
     inputs: tuple[Literal["words", "tags", "chars", "affixes"], ...] = ()
@@ -78,10 +80,15 @@ class EncoderConfig:
     int8: bool = False
     pretrained_layers: int | None = None
     frozen_layers: int = 0
+    vocabulary: int | None = None
+    vectors: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "dim", "heads", "head_dim", "feed_forward", "positions")
         require_positive(self, "char_dim", "char_units", "input_dim", "pretrained_layers")
+        require_positive(self, "vocabulary")
+        if self.vectors and "words" not in self.inputs:
+            raise JaxparseError("`vectors` start the embeddings of words, so `inputs` needs words")
         if not self.inputs and not self.pretrained:
             raise JaxparseError("the encoder needs `inputs`, a `pretrained` checkpoint, or both")
         if self.dim % 4 or self.head_dim % 2 or self.feed_forward % 2:
@@ -101,9 +108,11 @@ class EncoderConfig:
 
     def portable(self) -> "EncoderConfig":
         """The settings as a saved model records them: with a folder's name, but not its path."""
-        if self.pretrained and Path(self.pretrained).is_absolute():
-            return replace(self, pretrained=Path(self.pretrained).name)
-        return self
+
+        def name(source: str | None) -> str | None:
+            return Path(source).name if source and Path(source).is_absolute() else source
+
+        return replace(self, pretrained=name(self.pretrained), vectors=name(self.vectors))
 
 
 class Encoder(nn.Module):

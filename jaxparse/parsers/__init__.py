@@ -8,6 +8,7 @@ from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Family
 from jaxparse.parsers.joint import JointParser
 from jaxparse.parsers.linear import LinearParser
+from jaxparse.parsers.seq2seq import Ensemble, Seq2seqParser
 
 FAMILIES: dict[str, type[Family]] = {
     ChartParser.name: ChartParser,
@@ -16,6 +17,8 @@ FAMILIES: dict[str, type[Family]] = {
     ArcStandardParser.name: ArcStandardParser,
     LinearParser.name: LinearParser,
     JointParser.name: JointParser,
+    Seq2seqParser.name: Seq2seqParser,
+    Ensemble.name: Ensemble,
 }
 
 

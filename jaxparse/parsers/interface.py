@@ -9,6 +9,8 @@ from flax.traverse_util import path_aware_map
 from jaxtyping import Array
 
 from jaxparse.data.batching import Example
+from jaxparse.draw.heatmap import Heatmap
+from jaxparse.errors import JaxparseError
 from jaxparse.nn.encoder import Role
 from jaxparse.nn.layers import Precision
 from jaxparse.syntax import Sentence
@@ -79,7 +81,7 @@ class Family(ABC):
     max_length: ClassVar[int]
     structure: ClassVar[Structure] = "constituency"
     supervised: ClassVar[bool] = True
-    cpu_batch: ClassVar[int] = 256
+    cpu_batch: int = 256
     precision: Precision
     dtype: str
     objectives: Mapping[str, Objective]
@@ -136,6 +138,13 @@ class Family(ABC):
     def answer(self, params: Params, batch: Batch, request: Request) -> dict[str, Array]:
         """Pure: `predict`, with more arrays for `decode` if the family offers probabilities."""
         return self.predict(params, batch)
+
+    def attention(self, params: Params, parsed: Sentence) -> list[Heatmap]:
+        """Where the model looked as it gave this result."""
+        raise JaxparseError(
+            "this model has no attention to show; a seq2seq model has, and so has one with "
+            "attention layers of its own, such as chart-kitaev-small"
+        )
 
     def for_parsing(self, params: Params) -> Params:
         """Does once to the weights what `predict` would otherwise do for each batch."""

@@ -8,18 +8,22 @@ from functools import cache, partial
 from typing import Any, Self
 
 import flax.linen as nn
+import jax
+import numpy as np
 from flax.core import FrozenDict
 from jaxtyping import Array
 
-from jaxparse.data.batching import Example
+from jaxparse.data.batching import Example, stack
 from jaxparse.data.features import Features
 from jaxparse.data.subwords import Subwords
 from jaxparse.data.vocabulary import Vocabulary
+from jaxparse.draw.heatmap import START, STOP, Heatmap
 from jaxparse.nn.bert import Bert, BertShape, typical_texts
 from jaxparse.nn.encoder import Encoder, EncoderConfig, Role
 from jaxparse.nn.layers import Precision, int8_pays, quantised, resolve_precision
 from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
 from jaxparse.nn.programs import Program
+from jaxparse.nn.vectors import seeded
 from jaxparse.parsers.interface import PLAIN, Batch, Family, Loss, Objective, Params, Request
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.fixed import Fixed
@@ -90,7 +94,9 @@ class SupervisedFamily(Family):
                 config.encoder.pretrained, config.encoder.pretrained_layers
             )
             subwords = Subwords(tokenizer, bert.positions)
-        features = Features.fit(sentences, config.encoder.inputs, subwords)
+        features = Features.fit(
+            sentences, config.encoder.inputs, subwords, config.encoder.vocabulary
+        )
         return cls(config, features, cls.vocabularies(sentences), bert, precision)
 
     @classmethod
@@ -135,7 +141,11 @@ class SupervisedFamily(Family):
             }
         example = self.encode(Sentence(["word"], ["tag"]))
         batch = {name: array[None] for name, array in example.items()}
-        return over_pretrained(lambda key: self.model.init(key, batch), key, loaded)
+        params = over_pretrained(lambda key: self.model.init(key, batch), key, loaded)
+        if source := self.config.encoder.vectors:
+            table = params["encoder"]["words"]
+            table["embedding"] = seeded(table["embedding"], self.features.words.items, source)
+        return params
 
     def role(self, path: tuple[str, ...]) -> Role:
         return self.config.encoder.role(path)
@@ -176,6 +186,24 @@ class SupervisedFamily(Family):
             return self.predict(params, batch)
         arrays: Any = self.parsing_model.apply({"params": params}, batch, request=request)
         return arrays
+
+    def attention(self, params: Params, parsed: Sentence) -> list[Heatmap]:
+        """That of the encoder's own layers, and what each part of a factored one gives alone."""
+        config, tokens = self.config.encoder, [START, *parsed.words, STOP]
+        if config.kind == "lstm" or not config.layers:
+            return super().attention(params, parsed)
+        encode = jax.jit(partial(self.model.encoder.apply, mutable="intermediates"))
+        _, seen = encode({"params": params["encoder"]}, stack([self.encode(parsed)], 1))
+        maps, size = [], len(tokens)
+        for layer in range(1, config.layers + 1):
+            sown = seen["intermediates"][f"layer_{layer - 1}"]
+            logits = {name[:-7]: sown[name][0][0] for name in sown if name.endswith("_logits")}
+            if len(logits) > 1:
+                logits["both"] = sum(logits.values())
+            for part, values in logits.items():
+                weights = np.asarray(nn.softmax(values[:, :size, :size])).mT
+                maps.append(Heatmap(f"layer {layer}: {part}", layer, tokens, tokens, weights))
+        return maps
 
     def tags_of(self, sentence: Sentence, arrays: Example) -> list[str] | None:
         """The tags that the sentence came with, or else any that the model predicted."""

@@ -1,14 +1,19 @@
 """The one predictor: sentences in, parsed sentences out, for every family."""
 
 import json
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import jax
 
 from jaxparse.data.batching import Example
+from jaxparse.draw.heatmap import MOST_WORDS, Heatmap
+from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike
 from jaxparse.nn.layers import Precision
 from jaxparse.nn.programs import Program
@@ -21,6 +26,8 @@ from jaxparse.runtime.running_text import split_and_predict
 from jaxparse.runtime.saved import save_model
 from jaxparse.runtime.scheduler import Result, Scheduler, Task
 from jaxparse.syntax import Sentence
+
+log = logging.getLogger(__name__)
 
 # The cost of a batch on each GPU or TPU.
 _ACCELERATOR_BATCH = 8192
@@ -61,6 +68,16 @@ class Parser(BaseParser):
         """Writes the model where `jaxparse.load` reads it; with `int8`, at a quarter the size."""
         save_model(folder, self.family, self.params, int8=int8)
 
+    def attention(self, sentence: Sentence) -> list[Heatmap]:
+        """Where the model looks as it parses a sentence. A notebook shows each as a picture."""
+        if not 0 < len(self._admit(sentence).words) <= (most := min(MOST_WORDS, self.max_length)):
+            raise JaxparseError(
+                f"{sentence.where()}: has {len(sentence.words)} words; attention is shown for 1 "
+                f"to {most}"
+            )
+        (parsed,) = self.stream([_settled(sentence)])
+        return self.family.attention(self.params, replace(parsed, tags=sentence.tags))
+
     def _parse(self, sentences: Iterator[Sentence], request: Request) -> Iterator[Sentence]:
         if request not in self._programs:
             family = self.family
@@ -68,8 +85,13 @@ class Parser(BaseParser):
             describe = partial(_description, family, request) if ours else None
             self._programs[request] = Program(partial(family.answer, request=request), describe)
         tasks = ((len(sentence.words), self._task(sentence)) for sentence in sentences)
-        for parsed in self._run(self._programs[request], tasks):
-            yield from parsed
+        repairs = Counter[bool | None]()
+        for sentence in chain.from_iterable(self._run(self._programs[request], tasks)):
+            repairs[sentence.repaired] += 1
+            yield sentence
+        if checked := repairs[True] + repairs[False]:
+            share = f"{repairs[True] / checked:.1%}"
+            log.info("repaired %d of %d outputs (%s)", repairs[True], checked, share)
 
     def _task(self, sentence: Sentence) -> Task[list[Sentence]]:
         family, spacing = self.family, sentence.spacing

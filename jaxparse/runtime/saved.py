@@ -1,8 +1,10 @@
 """Saved models: `model.json` and `model.safetensors`. Loading one runs no code from it."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
@@ -23,11 +25,18 @@ SHIPPED = Path(__file__).parents[1] / "models"
 _PEAK = ":peak"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+@contextmanager
+def atomically(path: Path) -> Iterator[BinaryIO]:
     """Leaves the old file or the new one, never half of one, if the process is killed."""
     partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(content)
+    with partial.open("wb") as file:
+        yield file
     partial.replace(path)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with atomically(path) as file:
+        file.write(content)
 
 
 def save_model(folder: PathLike, family: Family, params: Params, *, int8: bool = False) -> None:

@@ -46,12 +46,13 @@ class Sentence:
         origin: Where the sentence came from, such as "dev.mrg, line 3", for messages.
         span_scores: The score of each of the tree's phrases, by start and end.
         conll: The rest of what a CoNLL file held of it: lemmas, features, comments and so on.
-        actions: The moves by which a transition parser built the dependency tree.
+        actions: The moves of a transition parser, or the symbols of a sequence-to-sequence one.
         upos: Each word's universal part of speech, from a model whose `tags` are Penn's.
         spacing: Where the words stood in raw text. It gives `text`, `source` and `offsets`.
         fixed: Brackets and arcs that a parse must hold.
         probabilities: How sure the parser is of each bracket, arc and tree, if asked.
         alternatives: The most probable parses, best first, if asked.
+        repaired: After a search that may write any symbols, whether they spelled no tree.
     """
 
     words: list[str]
@@ -70,6 +71,7 @@ class Sentence:
     fixed: Fixed | None = field(default=None, compare=False, repr=False)
     probabilities: Probabilities | None = field(default=None, compare=False, repr=False)
     alternatives: list["Sentence"] | None = field(default=None, compare=False, repr=False)
+    repaired: bool | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_tree(cls, tree: Tree, origin: str | None = None) -> Self:
@@ -106,6 +108,12 @@ class Sentence:
         if self.conll and self.conll.file:
             return f"{self.conll.file}, line {self.conll.line_of(word)}"
         return self.origin or "the sentence"
+
+    def gold_tree(self, name: str = "the sentence") -> Tree:
+        """The constituency tree, which it must have. `name` stands in for an unknown origin."""
+        if self.tree is None:
+            raise JaxparseError(f"{self.origin or name}: there is no gold tree")
+        return self.tree
 
     def arcs(self, *, several_roots: bool = False) -> tuple[list[int], list[str]]:
         """The heads and the relations ("_" if there are none), which must form a tree."""

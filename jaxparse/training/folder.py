@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxparse.errors import JaxparseError
 from jaxparse.runtime.saved import FORMAT_VERSION, write_atomically
+from jaxparse.syntax.sentence import Structure
 from jaxparse.training.recipe import BUDGET, Recipe, flattened
 
 ANNOTATIONS = {"constituency": "trees.mrg", "dependency": "trees.conllu", "joint": "trees.conllu"}
@@ -15,8 +16,10 @@ ANNOTATIONS = {"constituency": "trees.mrg", "dependency": "trees.conllu", "joint
 _FREE = (*BUDGET, "log_every", "eval_every", "checkpoint_every", "data.", "start_from", "share")
 
 
-def annotations_in(folder: Path) -> Path | None:
-    return next((path for name in ANNOTATIONS.values() if (path := folder / name).exists()), None)
+def annotations_in(folder: Path, wanted: Structure = "constituency") -> Path | None:
+    """The folder's treebank of the wanted kind, or else of any."""
+    names = ANNOTATIONS[wanted], *ANNOTATIONS.values()
+    return next((path for name in names if (path := folder / name).exists()), None)
 
 
 def _refuse_other_model(path: Path) -> None:

@@ -35,6 +35,7 @@ class DataConfig:
         weights: How often an epoch holds each file; a fraction takes evenly spaced sentences. A
             file of weight 0 is not read, nor the dev file in its place. With `from_stage`, its
             trees join the training files, and the last weight is theirs.
+        lengths_of: A treebank, to whose lengths an `annotate` stage resamples its sentences.
     """
 
     train: str | list[str] | None = None
@@ -51,6 +52,7 @@ class DataConfig:
     several_roots: bool = False
     text: str | list[str] | None = None
     weights: list[float] | None = None
+    lengths_of: str | None = None
 
     def __post_init__(self) -> None:
         if self.weights is not None and (min(self.weights, default=0) < 0 or not any(self.weights)):
@@ -124,6 +126,7 @@ class Recipe:
         kind: Whether to train, or to parse the training text with `start_from`.
         stages: Runs to make in order, each as its changes to these settings.
         share: A stage's part of `max_minutes`, relative to the others'.
+        agree_with: A second model or stage. An `annotate` stage keeps only the trees it gives too.
     """
 
     model: Any
@@ -146,6 +149,7 @@ class Recipe:
     kind: Literal["train", "annotate"] = "train"
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
     share: float = 1.0
+    agree_with: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "batch_tokens", "epochs", "max_steps", "max_minutes", "stop_after")
@@ -153,6 +157,8 @@ class Recipe:
         require_positive(self, "batch_sentences", "share")
         if self.kind == "annotate" and not self.start_from:
             raise JaxparseError("an annotate stage needs start_from: the model to parse with")
+        if self.kind != "annotate" and (self.agree_with or self.data.lengths_of):
+            raise JaxparseError("agree_with and data.lengths_of belong in an annotate stage")
         if not 0 <= self.seed < 2**31:
             raise JaxparseError(f"seed must be from 0 to 2**31 - 1, not {self.seed}")
 

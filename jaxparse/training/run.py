@@ -16,12 +16,13 @@ from jaxparse.runtime.allocator import keep_freed_memory
 from jaxparse.runtime.loading import load
 from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
-from jaxparse.training.annotation import annotate
+from jaxparse.training.annotation import annotate, text_for
 from jaxparse.training.folder import Pipeline, RunFolder
 from jaxparse.training.loop import Trainer
 from jaxparse.training.recipe import Recipe
 from jaxparse.training.recipe_files import load_recipe, stages_of
 from jaxparse.training.selection import mix, select, sources_of
+from jaxparse.training.silver import make_silver
 from jaxparse.training.starting import continued, digest
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ def run_recipe(
         log.info("stage %s", name)
         if stage.start_from in stages:
             stage = replace(stage, start_from=str(out / stage.start_from))
+        if stage.agree_with in stages:
+            stage = replace(stage, agree_with=str(out / stage.agree_with))
         figures = _run_stage(stage, out / name, train, dev, pipeline) or figures
         if stage.kind == "train":
             pipeline.publish_model(name)
@@ -64,29 +67,27 @@ def _run_stage(
     pipeline: Pipeline | None,
 ) -> dict[str, float]:
     started, family_type, data = time.monotonic(), family_named(recipe.family), recipe.data
+    if recipe.kind == "annotate" and (recipe.agree_with or data.lengths_of):
+        make_silver(recipe, out, train)
+        return {}
     sources, weights, dev_sources = sources_of(recipe, out, train, dev)
     start = load(recipe.start_from, precision=recipe.precision) if recipe.start_from else None
-    hashes = {"starting model's": digest(start.params)} if isinstance(start, Parser) else {}
-
     if start and recipe.kind == "annotate":
-        parts = [
-            select(s, data, start.max_length, trees=None, hyphens=start.hyphens) for s in sources
-        ]
-        text = _bare(mix(parts, weights))
-        folder = RunFolder(out, recipe, hashes | {"train": corpus.fingerprint(text)}, pipeline)
-        annotate(start, text, folder, recipe.max_minutes)
+        with text_for([start], sources, weights, data) as text:
+            annotate(start, text, recipe, out, pipeline)
         return {}
 
     limit = family_type.max_length
     trees = family_type.structure if family_type.supervised else None
-    training = mix([select(source, data, limit, trees=trees) for source in sources], weights)
-    training = training if trees else _bare(training)
+    parts = [list(select(source, data, limit, trees=trees)) for source in sources]
+    training = [s if trees else Sentence(s.words, origin=s.origin) for s in mix(parts, weights)]
     held_out = [
         s for source in dev_sources for s in select(source, data.for_dev(), limit, trees=trees)
     ]
     if not trees and not all(sentence.tree for sentence in held_out):
         log.warning("the dev data hold no trees to score, and are not used")
         held_out = []
+    hashes = {"starting model's": digest(start.params)} if isinstance(start, Parser) else {}
     hashes |= {"train": corpus.fingerprint(training), "dev": corpus.fingerprint(held_out)}
     folder = RunFolder(out, recipe, hashes, pipeline)
     if start:
@@ -98,10 +99,6 @@ def _run_stage(
     Trainer(recipe, family, params, training, held_out, folder, started).run()
     log.info("the %s model is in %s", "best" if held_out and trees else "last", out)
     return folder.figures()
-
-
-def _bare(sentences: list[Sentence]) -> list[Sentence]:
-    return [Sentence(sentence.words, origin=sentence.origin) for sentence in sentences]
 
 
 def train(

@@ -12,6 +12,7 @@ from jaxparse.data.joint_corpus import load_either
 from jaxparse.data.sources import read_text
 from jaxparse.errors import JaxparseError
 from jaxparse.io.treebank import TreebankReader
+from jaxparse.parsers import family_named
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.sentence import Structure
 from jaxparse.training.folder import annotations_in
@@ -29,7 +30,8 @@ def sources_of(
     dev_sources = _files(data.dev) if dev is None else [dev]
     if recipe.kind == "annotate" and data.text:
         sources = _files(data.text)
-    if data.from_stage and (made := annotations_in(out.parent / data.from_stage)):
+    wanted = family_named(recipe.family).structure
+    if data.from_stage and (made := annotations_in(out.parent / data.from_stage, wanted)):
         sources = [*sources, made] if data.weights else [made]
     if not sources:
         raise JaxparseError("no training data: give --data.train FILE, or train= in Python")
@@ -46,14 +48,14 @@ def _files(names: str | list[str] | None) -> list[corpus.Source]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def mix(parts: Sequence[Sequence[Sentence]], weights: Sequence[float]) -> list[Sentence]:
+def mix(parts: Sequence[Iterable[Sentence]], weights: Sequence[float]) -> Iterator[Sentence]:
     """Each part as often as its weight says. A fraction takes evenly spaced sentences."""
-    mixed: list[Sentence] = []
     for part, weight in zip(parts, weights, strict=True):
         times, share = divmod(weight, 1)
-        mixed += [*part] * int(times)
-        mixed += [s for i, s in enumerate(part) if ceil((i + 1) * share) > ceil(i * share)]
-    return mixed
+        for _ in range(int(times)):
+            yield from part
+        if share:
+            yield from (s for i, s in enumerate(part) if ceil((i + 1) * share) > ceil(i * share))
 
 
 def select(
@@ -63,8 +65,8 @@ def select(
     *,
     trees: Structure | None,
     hyphens: bool = False,
-) -> list[Sentence]:
-    """The configured number of sentences of the configured lengths.
+) -> Iterator[Sentence]:
+    """Yields the configured number of sentences of the configured lengths.
 
     Args:
         limit: The most words that the family takes.
@@ -101,18 +103,15 @@ def select(
                     raise JaxparseError(f"{problem}; --data.skip_bad leaves such sentences out")
                 log.warning("%s; skipped", problem)
 
-    kept = list(islice(fitting(), config.sentences))
+    kept = 0
+    for sentence in islice(fitting(), config.sentences):
+        kept += 1
+        yield sentence
     lengths = f"{shortest} to {longest} words"
     if not kept:
         raise JaxparseError(f"{name}: holds no sentences of {lengths}")
-    if others or len(kept) == config.sentences:
-        first = "the first " * (len(kept) == config.sentences)
+    if others or kept == config.sentences:
+        first = "the first " * (kept == config.sentences)
         log.info(
-            "%s: using %s%d sentences of %s; passed over %d",
-            name,
-            first,
-            len(kept),
-            lengths,
-            others,
+            "%s: using %s%d sentences of %s; passed over %d", name, first, kept, lengths, others
         )
-    return kept

@@ -23,12 +23,6 @@ from jaxparse.syntax.sentence import Probabilities
 from jaxparse.syntax.tree import TOP
 
 
-def _gold(sentence: Sentence) -> Tree:
-    if sentence.tree is None:
-        raise JaxparseError(f"{sentence.origin or 'sentence'}: the chart parser needs a gold tree")
-    return sentence.tree
-
-
 class ChartParser(SupervisedFamily):
     """Labelled constituency trees by CYK. `model` is its Flax module."""
 
@@ -45,14 +39,14 @@ class ChartParser(SupervisedFamily):
 
     @classmethod
     def vocabularies(cls, sentences: Sequence[Sentence]) -> tuple[Vocabulary, Vocabulary[str]]:
-        trees = [_gold(sentence) for sentence in sentences]
+        trees = [sentence.gold_tree() for sentence in sentences]
         chains = Counter(chain for tree in trees for _, _, chain in to_cells(tree))
         tags = Counter(tag for tree in trees for tag in tree.tags)
         return Vocabulary.from_counts(chains, [NULL, BARE_ROOT]), Vocabulary.from_counts(tags)
 
     def gold_arrays(self, sentence: Sentence, n: int) -> Example:
         """The binarised gold tree and its tags."""
-        tree = _gold(sentence)
+        tree = sentence.gold_tree()
         cells = to_cells(tree)
         return {
             "gold_spans": pad([cell[:2] for cell in cells], 2 * n - 1),
@@ -122,5 +116,4 @@ class ChartParser(SupervisedFamily):
         return {label: np.array([label in chain for chain in chains]) for label in labels}
 
     def score(self, gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
-        total = evalb.Totals.of(evalb.score_sentences(gold, parsed))
-        return {"f1": total.f1, "precision": total.precision, "recall": total.recall}
+        return evalb.dev_figures(gold, parsed)
