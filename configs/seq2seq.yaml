@@ -1,5 +1,5 @@
-# Vinyals et al.'s parser, at a size that a laptop trains in half an hour. The affixes and the two
-# extra losses are not in the paper.
+# Vinyals et al.'s parser, at a size that a laptop trains in half an hour. The affixes, the bias
+# towards the next word and the tagger are not in the paper.
 family: seq2seq
 model:
   encoder:
@@ -12,12 +12,12 @@ model:
     feature_dropout: 0.25
   layers: 2
   dim: 128
-  attention_dim: 32
+  attention_dim: 64
   dropout: 0.15
-  guide_weight: 0.5
+  next_word_bias: 6.0
   tag_weight: 0.5
 optimiser:
-  learning_rate: 8.0e-3
+  learning_rate: 6.0e-3
   beta2: 0.95
   epsilon: 1.0e-8
   weight_decay: 0.05

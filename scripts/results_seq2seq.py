@@ -20,28 +20,27 @@ from results import jaxparse as command
 
 import jaxparse
 
-STEPS = 15_000
-PLAIN = "--model.guide_weight 0 --model.tag_weight 0"
+STEPS = 14_000
 MODELS = {
-    "no-attention": f"{PLAIN} --model.attention false",
-    "attention": PLAIN,
-    "guided": "",
-    "guided-2": "--seed 1",
+    "no-attention": "--model.attention false",
+    "attention": "--model.next_word_bias 0",
+    "biased": "",
+    "biased-2": "--seed 1",
     "silver": "--data.weights [1,1]",
 }
 ROWS = {
     "no-attention": (["no-attention"], ""),
     "attention": (["attention"], ""),
-    "guided": (["guided"], ""),
-    "guided-2": (["guided-2"], ""),
-    "beam-1": (["guided"], "--beam 1"),
-    "unmasked": (["guided"], "--no-masked"),
-    "ensemble": (["guided", "guided-2"], ""),
+    "biased": (["biased"], ""),
+    "biased-2": (["biased-2"], ""),
+    "beam-1": (["biased"], "--beam 1"),
+    "unmasked": (["biased"], "--no-masked"),
+    "ensemble": (["biased", "biased-2"], ""),
     "silver": (["silver"], ""),
     "silver-unmasked": (["silver"], "--no-masked"),
-    "silver-ensemble": (["silver", "guided", "guided-2"], ""),
+    "silver-ensemble": (["silver", "biased", "biased-2"], ""),
 }
-PLOTTED = "no-attention", "attention", "guided", "ensemble", "silver"
+PLOTTED = "no-attention", "attention", "biased", "ensemble", "silver"
 SENTENCE = "The old farmer sold his horse at the market ."
 
 
@@ -106,7 +105,7 @@ class Runs:
 
     def speed(self) -> None:
         """Sentences a second on the test file, and the time of one call."""
-        model, words = self.model("guided"), [s.words for s in jaxparse.read_treebank(self.test)]
+        model, words = self.model("biased"), [s.words for s in jaxparse.read_treebank(self.test)]
         print(
             "| beam | Python | Python, first call | command | command, first run | one sentence |"
         )

@@ -76,7 +76,9 @@ def plain_chances(parser, sentence, written):
             output = below = layers[index][1]
         if config.attention:
             keys = states[1:] @ p["keys"]["kernel"] + p["keys"]["bias"]
-            attention.append(softmax(np.tanh(keys + output @ p["query"]) @ p["vector"]))
+            logits = np.tanh(keys + output @ p["query"]) @ p["vector"]
+            logits[written[: len(chances)].count("XX") :][:1] += config.next_word_bias
+            attention.append(softmax(logits))
             output = np.tanh(np.r_[output, attention[-1] @ states[1:]] @ p["join"])
         logits = output @ p["readout"] + p["readout_bias"]
         chances.append(dict(zip(parser.family.symbols.items, softmax(logits), strict=True)))
@@ -84,7 +86,11 @@ def plain_chances(parser, sentence, written):
 
 
 @pytest.mark.parametrize(
-    "model", [{"layers": 3}, {"layers": 1, "attention": False, "reverse": False, "real_tags": True}]
+    "model",
+    [
+        {"layers": 3, "next_word_bias": 1},
+        {"layers": 1, "attention": False, "reverse": False, "real_tags": True},
+    ],
 )
 def test_the_loss_is_that_of_the_papers_equations(gold, model):
     fresh, sentence = untrained(gold, **model), gold[0]
@@ -94,10 +100,7 @@ def test_the_loss_is_that_of_the_papers_equations(gold, model):
     losses = jax.jit(fresh.family.loss)(fresh.params, batch, None).metrics
     expected = -sum(np.log(step[symbol]) for step, symbol in zip(chances, written, strict=True))
     assert losses["symbol_loss"] == pytest.approx(expected, rel=1e-4)
-    if len(attention):
-        guide = -sum(np.log(row[written[:t].count("XX")]) for t, row in enumerate(attention))
-        assert losses["guide_loss"] == pytest.approx(guide, rel=1e-4)
-    else:
+    if not len(attention):
         (parsed,) = fresh.parse_tokens([sentence.words])
         assert linearise(parsed.tree, real_tags=True) == parsed.actions
         assert parsed.tags == parsed.tree.tags and "XX" not in parsed.tags

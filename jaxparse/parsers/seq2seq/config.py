@@ -21,7 +21,7 @@ class Seq2seqConfig:
         reverse: Read the words from last to first.
         dropout: Dropout over each LSTM layer.
         real_tags: Write each word's part of speech, instead of XX.
-        guide_weight: The weight of a loss that draws attention to the next word to be written.
+        next_word_bias: Added to the attention's logit for the word that the next tag will take.
         tag_weight: The weight of a tagging loss on the encoder. With 0 there is no tagging head.
         beam: How many sequences the search keeps.
         masked: Allow only symbols that lead to a tree over the words. If not, repair the output.
@@ -35,7 +35,7 @@ class Seq2seqConfig:
     reverse: bool = True
     dropout: float = 0.3
     real_tags: bool = False
-    guide_weight: float = 0.0
+    next_word_bias: float = 0.0
     tag_weight: float = 0.0
     beam: int = 10
     masked: bool = True

@@ -14,10 +14,11 @@ from jaxparse.nn.lstm import cell
 
 
 class State(NamedTuple):
-    """Each layer's cell and hidden vector, and the last step's output: `[batch, beam, dim]`."""
+    """Each layer's cell and hidden vector, the last step's output, and the words taken so far."""
 
     layers: tuple[tuple[Array, Array], ...]
-    output: Array
+    output: Float[Array, "batch beam dim"]
+    taken: Int[Array, "batch beam"]
 
 
 class Attention(NamedTuple):
@@ -29,14 +30,16 @@ class Attention(NamedTuple):
     query: Float[Array, "dim hidden"]
     vector: Float[Array, " hidden"]
     join: Float[Array, "both dim"]
+    next_word_bias: float
 
-    def __call__(self, state: Float[Array, "batch beam dim"], dtype: str) -> tuple[Array, Array]:
-        """The state joined with what it attends to, and the logits `v . tanh(W1 h + W2 d)`."""
-        queries = matmul(state, self.query, dtype)
+    def __call__(self, top: Array, taken: Array, dtype: str) -> tuple[Array, Array]:
+        """The top layer's vector joined with what it attends to, and the attention's weights."""
+        queries = matmul(top, self.query, dtype)
         logits = (jnp.tanh(self.keys[:, None] + queries[:, :, None]) * self.vector).sum(-1)
-        logits = jnp.where(self.mask[:, None], logits, -1e30)
-        context = jax.nn.softmax(logits) @ self.states
-        return jnp.tanh(matmul(jnp.concat([state, context], axis=-1), self.join, dtype)), logits
+        logits += self.next_word_bias * (jnp.arange(logits.shape[-1]) == taken[..., None])
+        weights = jax.nn.softmax(jnp.where(self.mask[:, None], logits, -1e30))
+        both = jnp.concat([top, weights @ self.states], axis=-1)
+        return jnp.tanh(matmul(both, self.join, dtype)), weights
 
 
 @struct.dataclass
@@ -46,6 +49,7 @@ class Decoder:
     Attributes:
         start: The encoder's last state, as a beam of one.
         symbols: Each symbol's share of the first layer's gates.
+        tags: Whether each symbol takes a word.
         kernels: For each layer, from its input and its hidden vector to its gates.
         biases: Those of the layers above the first.
         readout: The kernel and the bias that score the symbols.
@@ -53,6 +57,7 @@ class Decoder:
 
     start: State
     symbols: Array
+    tags: Array
     kernels: tuple[Array, ...]
     biases: tuple[Array, ...]
     attention: Attention | None
@@ -60,35 +65,35 @@ class Decoder:
     dtype: str = struct.field(pytree_node=False)
 
     def advance(
-        self, state: State, share: Float[Array, "batch beam gate"], kept: Array | None = None
+        self, state: State, last: Int[Array, "batch beam"], kept: Array | None = None
     ) -> tuple[State, Array | None]:
-        """The next state and its attention logits, given the last symbol's `share` of the gates.
+        """The state after the `last` symbol, and its attention weights.
 
         `kept` holds a dropout mask for each layer but the top one.
         """
         layers, inputs = [], [state.output] if self.attention else []
-        parts = zip(state.layers, self.kernels, (share, *self.biases), strict=True)
+        parts = zip(state.layers, self.kernels, (self.symbols[last], *self.biases), strict=True)
         for index, (before, kernel, bias) in enumerate(parts):
             if index and kept is not None:
                 inputs = [inputs[0] * kept[index - 1]]
             gates = matmul(jnp.concat([*inputs, before[1]], axis=-1), kernel, self.dtype) + bias
             layers.append(cell(before, gates))
             inputs = [layers[-1][1]]
-        top = layers[-1][1]
-        output, logits = self.attention(top, self.dtype) if self.attention else (top, None)
-        return State(tuple(layers), output), logits
+        top, taken = layers[-1][1], state.taken + self.tags[last]
+        output, weights = self.attention(top, taken, self.dtype) if self.attention else (top, None)
+        return State(tuple(layers), output, taken), weights
 
     def logits(self, outputs: Array) -> Array:
         return matmul(outputs, self.readout[0], self.dtype) + self.readout[1]
 
     def step(self, state: State, last: Int[Array, "batch beam"]) -> tuple[State, Array]:
         """The next state, and the log-probability of each symbol after the `last` one."""
-        state, _ = self.advance(state, self.symbols[last])
+        state, _ = self.advance(state, last)
         return state, jax.nn.log_softmax(self.logits(state.output))
 
-    def renumbered(self, numbers: np.ndarray) -> "Decoder":
-        """The decoder whose symbol `i` is this one's `numbers[i]`. Only END may be written as 0."""
+    def renumbered(self, numbers: np.ndarray, tags: np.ndarray) -> "Decoder":
+        """The decoder whose symbol `i` is this one's `numbers[i]`, if it knows that symbol."""
         kernel, bias = (array[..., numbers] for array in self.readout)
         unknown = (numbers == 0) & (np.arange(len(numbers)) > 0)
         readout = kernel, jnp.where(unknown, -jnp.inf, bias)
-        return replace(self, symbols=self.symbols[numbers], readout=readout)
+        return replace(self, symbols=self.symbols[numbers], tags=jnp.asarray(tags), readout=readout)

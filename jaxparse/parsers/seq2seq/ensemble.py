@@ -17,6 +17,7 @@ from jaxparse.parsers.interface import Batch, Family, Params
 from jaxparse.parsers.seq2seq.config import Seq2seqConfig
 from jaxparse.parsers.seq2seq.model import write
 from jaxparse.parsers.seq2seq.parser import Seq2seqParser
+from jaxparse.parsers.seq2seq.search import Grammar
 from jaxparse.syntax import Sentence
 
 
@@ -81,13 +82,12 @@ class Ensemble(Family):
         return self.first.cost(_part(example, "0"))
 
     def predict(self, params: Params, batch: Batch) -> dict[str, Array]:
-        decoders, tag_logits = [], []
+        decoders, tag_logits, symbols = [], [], self.symbols.items
         for number, member in self.members.items():
             own = _part(batch, number)
             read: Any = member.parsing_model.apply({"params": params[number]}, own, method="read")
-            decoders.append(
-                read[0].renumbered(np.array(member.symbols.numbers(self.symbols.items)))
-            )
+            numbers = np.array(member.symbols.numbers(symbols))
+            decoders.append(read[0].renumbered(numbers, Grammar.of(symbols).tags))
             tag_logits.append(read[1])
 
         def step(states: list, last: Array) -> tuple[list, Array]:
@@ -96,7 +96,7 @@ class Ensemble(Family):
             return [state for state, _ in steps], jnp.log(mean)
 
         start, batch = [decoder.start for decoder in decoders], _part(batch, "0")
-        return write(self.first.config, step, start, self.symbols.items, batch, tag_logits[0])
+        return write(self.first.config, step, start, symbols, batch, tag_logits[0])
 
     def decode(self, sentence: Sentence, arrays: Example) -> Sentence:
         return self.first.decode(sentence, arrays, self.symbols)

@@ -62,14 +62,8 @@ class Seq2seqModel(nn.Module):
         config, (decoder, tag_logits) = self.config, self.read(batch)
         gold, lengths = jnp.asarray(batch["gold_symbols"]), jnp.asarray(batch["length"])
         sizes = (gold > 0).sum(1) + (lengths > 0)
-        logits, attention = self.follow(decoder, gold)
-        total = cross_entropy(logits, gold, sizes)
+        total = cross_entropy(self.follow(decoder, gold)[0], gold, sizes)
         metrics = {"symbol_loss": total}
-        if attention is not None:
-            takes_word = jnp.asarray(Grammar.of(self.symbols).tags)[gold]
-            next_word = takes_word.cumsum(1) - takes_word
-            metrics["guide_loss"] = cross_entropy(attention, next_word, sizes)
-            total += config.guide_weight * metrics["guide_loss"]
         if tag_logits is not None:
             metrics["tag_loss"] = cross_entropy(tag_logits, batch["gold_tags"], lengths)
             total += config.tag_weight * metrics["tag_loss"]
@@ -77,10 +71,10 @@ class Seq2seqModel(nn.Module):
 
     def attention(self, batch: Batch, symbols: Int[Array, "batch time"]) -> Array:
         """The `[batch, time, token]` weights on each word and STOP, as it writes these symbols."""
-        return nn.softmax(self.follow(self.read(batch)[0], symbols)[1])
+        return self.follow(self.read(batch)[0], symbols)[1]
 
     def follow(self, decoder: Decoder, symbols: Int[Array, "batch time"]) -> tuple[Array, Any]:
-        """The logits of each symbol, and of any attention, when the decoder is fed these."""
+        """The logits of each symbol, and any attention weights, when the decoder is fed these."""
         config, last = self.config, jnp.pad(symbols[:, :-1], [(0, 0), (1, 0)]).T[..., None]
         ones = jnp.ones((len(last), config.layers - 1, len(symbols), 1, config.dim))
 
@@ -90,7 +84,7 @@ class Seq2seqModel(nn.Module):
 
         # Saving only the products is quicker than saving all, let alone attention's hidden units.
         step = jax.checkpoint(step, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable)
-        items = decoder.symbols[last], layers.dropout(self, ones, config.dropout)
+        items = last, layers.dropout(self, ones, config.dropout)
         _, stacked = lax.scan(step, decoder.start, items)
         outputs, attention = jax.tree.map(lambda array: array[:, :, 0].swapaxes(0, 1), stacked)
         return decoder.logits(layers.dropout(self, outputs, config.dropout)), attention
@@ -117,13 +111,15 @@ class Seq2seqModel(nn.Module):
                 self._kernel("query", dim, hidden),
                 self.param("vector", nn.initializers.normal(0.3), (hidden,)),
                 self._kernel("join", 2 * dim, dim),
+                config.next_word_bias,
             )
         size, zeros = len(self.symbols), nn.initializers.zeros
         symbols = layers.Embed(size, dim, name="symbols")(jnp.arange(size))
         widths = [dim + dim * config.attention] + [2 * dim] * (config.layers - 1)
         decoder = Decoder(
-            State(tuple(finals), jnp.zeros_like(finals[0][0])),
+            State(tuple(finals), jnp.zeros_like(finals[0][0]), jnp.zeros((len(mask), 1), int)),
             layers.Dense(4 * dim, self.dtype, name="symbol_gates")(symbols),
+            jnp.asarray(Grammar.of(self.symbols).tags),
             tuple(self._kernel(f"write_{i}", width, 4 * dim) for i, width in enumerate(widths)),
             tuple(self.param(f"write_{i}_bias", zeros, (4 * dim,)) for i in range(1, len(widths))),
             attention,
