@@ -11,11 +11,11 @@ import json
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Callable
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
+from bench_parse import seconds
 from results import jaxparse as command
 
 import jaxparse
@@ -31,13 +31,14 @@ MODELS = {
 ROWS = {
     "no-attention": (["no-attention"], ""),
     "attention": (["attention"], ""),
+    "attention-beam-1": (["attention"], "--beam 1"),
+    "attention-unmasked": (["attention"], "--no-masked"),
     "biased": (["biased"], ""),
+    "biased-beam-1": (["biased"], "--beam 1"),
+    "biased-unmasked": (["biased"], "--no-masked"),
     "biased-2": (["biased-2"], ""),
-    "beam-1": (["biased"], "--beam 1"),
-    "unmasked": (["biased"], "--no-masked"),
     "ensemble": (["biased", "biased-2"], ""),
     "silver": (["silver"], ""),
-    "silver-unmasked": (["silver"], "--no-masked"),
     "silver-ensemble": (["silver", "biased", "biased-2"], ""),
 }
 PLOTTED = "no-attention", "attention", "biased", "ensemble", "silver"
@@ -111,21 +112,14 @@ class Runs:
         )
         for beam in (1, 10):
             parser = jaxparse.load(model, beam=beam)
-            first, *later = (seconds(parser.parse_tokens, words) for _ in range(4))
-            one = sorted(seconds(parser.parse_tokens, [SENTENCE.split() * 2]) for _ in range(21))[
-                10
-            ]
+            first, *later = (seconds(partial(parser.parse_tokens, words)) for _ in range(4))
+            call = partial(parser.parse_tokens, [SENTENCE.split() * 2])
+            one = sorted(seconds(call) for _ in range(21))[10]
             with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
                 arguments = "parse", self.test, "--model", model, "--beam", beam
-                cold, warm = (seconds(command, *arguments) for _ in range(2))
+                cold, warm = (seconds(partial(command, *arguments)) for _ in range(2))
             rates = (f"{len(words) / each:,.0f}" for each in (sorted(later)[1], first, warm, cold))
             print(f"| {beam} | {' | '.join(rates)} | {1000 * one:.0f} ms |", flush=True)
-
-
-def seconds(function: Callable, *arguments: object) -> float:
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def main() -> None:

@@ -109,4 +109,5 @@ def test_mistakes_get_a_message(cli, text, trained, tmp_path):
     command = ["silver", text, "--out", tmp_path]
     assert "one --model or two" in cli(*command, *["--model=left"] * 3).err
     assert "agree on none of 60" in cli(*command, "--model=left", "--model", trained).err
+    assert "is no work of this run" in cli("silver", text, "--out", tmp_path / "parser-2").err
     assert "cannot be read" in cli("silver", "missing.txt", "--model=left", "--out", tmp_path).err

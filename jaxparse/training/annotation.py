@@ -17,7 +17,7 @@ from jaxparse.io.conll import to_conllu
 from jaxparse.runtime.base import BaseParser
 from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
-from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder
+from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder, refuse_other_trees
 from jaxparse.training.recipe import DataConfig, Recipe
 from jaxparse.training.selection import mix, select
 from jaxparse.training.starting import digest
@@ -65,6 +65,7 @@ def annotate(
 
     If `max_minutes` run out first, the count reached is recorded as the stage's length.
     """
+    refuse_other_trees(out, "run.json")
     model = digest(parser.params) if isinstance(parser, Parser) else str(recipe.start_from)
     hashes = {"starting model's": model, "train": corpus.fingerprint(text)}
     folder = RunFolder(out, recipe, hashes, pipeline)

@@ -22,6 +22,12 @@ def annotations_in(folder: Path, wanted: Structure = "constituency") -> Path | N
     return next((path for name in names if (path := folder / name).exists()), None)
 
 
+def refuse_other_trees(path: Path, ours: str) -> None:
+    """Guards a treebank in the folder, unless a file named `ours` shows that the run wrote it."""
+    if (found := annotations_in(path)) and not (path / ours).exists():
+        raise JaxparseError(f"{found}: is no work of this run; choose another output folder")
+
+
 def _refuse_other_model(path: Path) -> None:
     if (path / "model.json").exists() or (path / "run.json").exists():
         raise JaxparseError(f"{path}: already holds a model; choose another output folder")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -23,7 +24,7 @@ from jaxparse.runtime.saved import atomically, write_atomically
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.sentence import Structure
 from jaxparse.training.annotation import annotate, text_for
-from jaxparse.training.folder import ANNOTATIONS
+from jaxparse.training.folder import ANNOTATIONS, refuse_other_trees
 from jaxparse.training.recipe import DataConfig, Recipe
 from jaxparse.training.selection import select, sources_of
 
@@ -67,39 +68,31 @@ def silver(
 
 def make_silver(recipe: Recipe, out: Path, text: corpus.Source | None = None) -> Report:
     """Runs an `annotate` stage for each of the recipe's parsers, and selects from their trees."""
+    refuse_other_trees(out, "parser-1")
     names = list(filter(None, [recipe.start_from, recipe.agree_with]))
     parsers = [load(name, precision=recipe.precision) for name in names]
-    kinds = _shared_structures(names, parsers)
-    data, treebank = recipe.data, Counter[int]()
-    if data.lengths_of:
-        settings = DataConfig(normalisation=data.normalisation, skip_bad=data.skip_bad)
-        found = select(data.lengths_of, settings, 2**31, trees=None, hyphens=parsers[0].hyphens)
-        treebank.update(len(sentence.words) for sentence in found)
+    kinds, wanted = _shared_structures(names, parsers), _lengths_wanted(recipe.data)
     minutes = recipe.max_minutes and recipe.max_minutes / len(parsers)
     stage = replace(recipe, agree_with=None, max_minutes=minutes)
-    with text_for(parsers, *sources_of(recipe, out, text, None)[:2], data) as sentences:
+    sources, weights, _ = sources_of(recipe, out, text, None)
+    with text_for(parsers, sources, weights, recipe.data) as sentences:
         paths = [
             annotate(parser, sentences, stage, out / f"parser-{number}")
             for number, parser in enumerate(parsers, 1)
         ]
 
-    parsed, agreed, same = Counter[int](), Counter[int](), bytearray()
-    for parses in zip(*map(_read, paths), strict=False):  # Time may have stopped either sooner.
-        same.append(all(_structure(parses[0], k) == _structure(parses[-1], k) for k in kinds))
-        parsed[len(parses[0].words)] += 1
-        agreed[len(parses[0].words)] += same[-1]
-    if not agreed.total():
+    same, parsed, agreed = _compare(paths, kinds)
+    if not agreed:
         raise JaxparseError(
             f"{' and '.join(names)} agree on none of {parsed.total()} sentences; were they "
             "trained on treebanks with the same labels?"
         )
-    chosen: Iterable[Sentence] = compress(_read(paths[0]), same)
-    if treebank:
-        if not (+agreed).keys() & treebank.keys():
-            raise JaxparseError(f"{data.lengths_of}: has no sentence as long as any of the text's")
-        chosen = resampled(chosen, agreed, treebank)
-    counts = {"parsed": parsed, "agreed": +agreed, "kept": _write(chosen, out, kinds)}
-    report = {name: _summary(c) for name, c in (counts | {"treebank": treebank}).items() if c}
+    if wanted and not agreed & wanted:
+        raise JaxparseError(f"{recipe.data.lengths_of}: shares no sentence length with the corpus")
+    chosen = compress(_read(paths[0]), same)
+    kept = _write(resampled(chosen, agreed, wanted) if wanted else chosen, out, kinds)
+    counts = {"parsed": parsed, "agreed": agreed, "kept": kept, "treebank": wanted}
+    report = {name: _summary(lengths) for name, lengths in counts.items() if lengths}
     write_atomically(out / "silver.json", json.dumps(report).encode())
     log.info("the silver corpus is in %s", " and ".join(str(out / ANNOTATIONS[k]) for k in kinds))
     return report
@@ -113,7 +106,7 @@ def resampled(
     The fractions are added up along the sentences of each length, so nothing is left to chance.
     """
     seen = Counter[int]()
-    scale = lengths.total() / sum(wanted[length] for length in +lengths)
+    scale = lengths.total() / sum(wanted[length] for length in lengths)
     for sentence in sentences:
         length = len(sentence.words)
         weight = min(scale * wanted[length] / lengths[length], MOST_COPIES)
@@ -133,10 +126,30 @@ def _shared_structures(names: Sequence[str], parsers: Sequence[BaseParser]) -> l
     return kinds
 
 
+def _lengths_wanted(data: DataConfig) -> Counter[int]:
+    if not data.lengths_of:
+        return Counter()
+    settings = DataConfig(normalisation=data.normalisation, skip_bad=data.skip_bad)
+    return Counter(len(s.words) for s in select(data.lengths_of, settings, sys.maxsize, trees=None))
+
+
+def _compare(
+    paths: Sequence[Path], kinds: list[Structure]
+) -> tuple[bytearray, Counter[int], Counter[int]]:
+    """Whether the parses of each sentence agree; the lengths of all, and of those that do."""
+    same, parsed, agreed = bytearray(), Counter[int](), Counter[int]()
+    for parses in zip(*map(_read, paths), strict=False):  # Time may have stopped either sooner.
+        first, second = ([_structure(parses[side], kind) for kind in kinds] for side in (0, -1))
+        same.append(first == second)
+        parsed[len(parses[0].words)] += 1
+        agreed[len(parses[0].words)] += first == second
+    return same, parsed, +agreed
+
+
 def _structure(sentence: Sentence, kind: Structure) -> Any:
     if kind == "dependency":
         return sentence.heads, sentence.relations
-    return sentence.tree and sentence.tree.spans
+    return sentence.gold_tree().spans
 
 
 def _read(path: Path) -> Iterator[Sentence]:
@@ -154,6 +167,8 @@ def _read(path: Path) -> Iterator[Sentence]:
 def _write(sentences: Iterable[Sentence], out: Path, kinds: list[Structure]) -> Counter[int]:
     """Writes a treebank of each kind, whole or not at all, and counts the lengths."""
     lengths = Counter[int]()
+    for stale in {*ANNOTATIONS.values()} - {ANNOTATIONS[kind] for kind in kinds}:
+        (out / stale).unlink(missing_ok=True)  # An earlier choice of parsers left it.
     with ExitStack() as stack:
         files = {kind: stack.enter_context(atomically(out / ANNOTATIONS[kind])) for kind in kinds}
         for number, sentence in enumerate(sentences, 1):

@@ -1,6 +1,7 @@
 """Batched beam search for linearised trees, in one loop on the device."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -138,7 +139,5 @@ def beam_search(
 
 def _of(tree: Any, parents: Int[Array, "batch beam"]) -> Any:
     """Each beam's parent's part of `[batch, beam, ...]` arrays."""
-    rows = (parents + parents.shape[1] * jnp.arange(len(parents))[:, None]).ravel()
-    return jax.tree.map(
-        lambda a: jnp.take(a.reshape(-1, *a.shape[2:]), rows, 0, mode="clip").reshape(a.shape), tree
-    )
+    take = jax.vmap(partial(jnp.take, axis=0, mode="clip"))
+    return jax.tree.map(lambda array: take(array, parents), tree)
