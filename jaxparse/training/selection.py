@@ -109,7 +109,7 @@ def select(
         yield sentence
     lengths = f"{shortest} to {longest} words"
     if not kept:
-        raise JaxparseError(f"{name}: holds no sentences of {lengths}")
+        raise JaxparseError(f"{name}: holds no sentences" + f" of {lengths}" * (others > 0))
     if others or kept == config.sentences:
         first = "the first " * (kept == config.sentences)
         log.info(

@@ -23,6 +23,10 @@ from jaxparse.syntax import Sentence
 from jaxparse.syntax.linearisation import END, NO_TAG, delinearise, linearise, tag_symbol
 
 
+# The search stops by itself, so padding costs it little: less than compiling every rung would.
+_PARSING_SIZES = (12, 24, 40, 64, 128)
+
+
 class Seq2seqParser(SupervisedFamily):
     """Constituency trees, written out a symbol at a time. `model` is its Flax module."""
 
@@ -51,6 +55,10 @@ class Seq2seqParser(SupervisedFamily):
         tags = map(tag_symbol, self.tags.items) if self.config.real_tags else [NO_TAG]
         brackets = (side + label for label in self.labels.items for side in "()")
         return Vocabulary([END, *tags, *brackets])
+
+    def encode(self, sentence: Sentence) -> Example:
+        size = len(sentence.words) + 2
+        return self.features.encode(sentence, next((n for n in _PARSING_SIZES if n >= size), size))
 
     def encode_gold(self, sentence: Sentence) -> Example:
         # Writing costs most, so the symbols pick the bucket, and the words are padded to match.
