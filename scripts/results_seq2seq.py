@@ -92,9 +92,10 @@ class Runs:
         return f"| `{name}` | {' | '.join(cells)} |"
 
     def pictures(self, docs: Path) -> None:
+        for name in PLOTTED:
+            self.row(name)
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             for name in PLOTTED:  # A file's name is its caption.
-                self.row(name)
                 shutil.copy(self.out / f"{name}.mrg", name)
             systems = (f"--pred={name}" for name in PLOTTED)
             command("draw", self.test, *systems, "--by_length", "--out", docs / "length.svg")

@@ -142,8 +142,8 @@ class Family(ABC):
     def attention(self, params: Params, parsed: Sentence) -> list[Heatmap]:
         """Where the model looked as it gave this result."""
         raise JaxparseError(
-            "this model has no attention to show; a seq2seq model has, and so has one with "
-            "attention layers of its own, such as chart-kitaev-small"
+            "this model has no attention to show; that takes a single seq2seq model with "
+            "attention, or one with attention layers of its own, such as chart-kitaev-small"
         )
 
     def for_parsing(self, params: Params) -> Params:

@@ -197,7 +197,8 @@ class SupervisedFamily(Family):
         maps, size = [], len(tokens)
         for layer in range(1, config.layers + 1):
             sown = seen["intermediates"][f"layer_{layer - 1}"]
-            logits = {name[:-7]: sown[name][0][0] for name in sown if name.endswith("_logits")}
+            logits = {name.removesuffix("_logits"): sown[name][0][0] for name in sown}
+            del logits["weights"]
             if len(logits) > 1:
                 logits["both"] = sum(logits.values())
             for part, values in logits.items():

@@ -22,7 +22,6 @@ from jaxparse.parsers.supervised import SupervisedFamily
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.linearisation import END, NO_TAG, delinearise, linearise, tag_symbol
 
-
 # The search stops by itself, so padding costs it little: less than compiling every rung would.
 _PARSING_SIZES = (12, 24, 40, 64, 128)
 
