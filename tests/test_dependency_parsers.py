@@ -55,7 +55,8 @@ def parser(runs, treebank):
 def parse(cli, parser, monkeypatch):
     """`jaxparse parse` with a recipe's model, which is loaded once so that it compiles once."""
 
-    def load(model, *, precision, max_length):
+    def load(models, *, precision, max_length):
+        (model,) = models
         monkeypatch.setattr(parser(model), "max_length", max_length or 1024)
         return parser(model)
 
