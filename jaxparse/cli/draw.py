@@ -45,6 +45,23 @@ def _predictions(arguments: argparse.Namespace, name: str, gold: list[Sentence])
     return predicted
 
 
+def _trees(
+    arguments: argparse.Namespace,
+    parses: dict[str, list[Sentence]],
+    given: list[Sentence],
+    page: bool,
+) -> str:
+    first = arguments.sentence or 1
+    rows = {
+        first + index: (
+            {name: each[index] for name, each in parses.items()},
+            sentence if sentence.has_tree or not parses else None,
+        )
+        for index, sentence in enumerate(given)
+    }
+    return to_html(arguments.file, rows, arguments.limit) if page else to_svg(*rows[first])
+
+
 def _attention(arguments: argparse.Namespace, parser: Any, sentence: Sentence) -> str:
     maps = parser.attention(sentence)
     for name, most in (("layer", maps[-1].layer), ("head", len(maps[0].weights))):
@@ -91,18 +108,11 @@ def run(arguments: argparse.Namespace) -> int:
     if not models and not parses and not any(sentence.has_tree for sentence in given):
         models = {"en": jaxparse.load("en")}
     parses |= {name: list(parser.stream(given)) for name, parser in models.items()}
-    first = arguments.sentence or 1
-    rows = {
-        first + index: (
-            {name: each[index] for name, each in parses.items()},
-            sentence if sentence.has_tree or not parses else None,
-        )
-        for index, sentence in enumerate(given)
-    }
-    if arguments.by_length:
-        text = plot.to_svg(parses, given)
-    else:
-        text = to_html(arguments.file, rows, arguments.limit) if page else to_svg(*rows[first])
+    text = (
+        plot.to_svg(parses, given)
+        if arguments.by_length
+        else _trees(arguments, parses, given, page)
+    )
     out.write_text(text, encoding="utf-8")
     if bare := [parse for each in parses.values() for parse in each if not parse.has_tree]:
         raise JaxparseError(

@@ -79,6 +79,12 @@ class Canvas:
         for x, y in chain(*lines):
             self._right, self._bottom = max(self._right, x), max(self._bottom, y)
 
+    def key(self, left: float, y: float, kind: Verdict, caption: str) -> float:
+        """Draws an entry of a legend, a sample line and its caption. Returns its width."""
+        self.lines(kind, [(left, y), (left + 28, y)])
+        self.text(left + 34 + text_width(caption) / 2, y + LABEL_SIZE / 3, caption, kind)
+        return 34 + text_width(caption)
+
     def arrowhead(self, x: float, y: float, kind: Verdict) -> None:
         """Points down at the given place."""
         SubElement(self._svg, "path", d=f"M{x:.0f},{y:.0f}l-4,-7h8z", fill=STYLES[kind][0])

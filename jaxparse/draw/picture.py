@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element, tostring
 
 from jaxparse.draw import panels
-from jaxparse.draw.canvas import LABEL_SIZE, MARGIN, STYLES, WORD_SIZE, Canvas, text_width
+from jaxparse.draw.canvas import MARGIN, STYLES, WORD_SIZE, Canvas
 from jaxparse.metrics.verdicts import Verdicts, judge
 from jaxparse.syntax import Sentence
 
@@ -45,7 +45,5 @@ def picture(parses: Mapping[str, Sentence], gold: Sentence | None = None) -> Ele
     used = {kind for *_, verdicts in rows for kind in verdicts.phrases + verdicts.arcs}
     left = float(MARGIN)
     for kind in (kind for kind in STYLES if kind in used - {"unjudged"}):
-        canvas.lines(kind, [(left, top), (left + 28, top)])
-        canvas.text(left + 34 + text_width(kind) / 2, top + LABEL_SIZE / 3, kind, kind)
-        left += 34 + text_width(kind) + MARGIN
+        left += canvas.key(left, top, kind, kind) + MARGIN
     return canvas.finish(MARGIN)

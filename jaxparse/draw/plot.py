@@ -5,7 +5,7 @@ from itertools import compress, cycle
 from math import ceil, floor
 from xml.etree.ElementTree import tostring
 
-from jaxparse.draw.canvas import LABEL_SIZE, MARGIN, STYLES, Canvas, text_width
+from jaxparse.draw.canvas import LABEL_SIZE, MARGIN, STYLES, Canvas
 from jaxparse.errors import JaxparseError
 from jaxparse.metrics import attachment, evalb
 from jaxparse.metrics.verdicts import Verdict
@@ -63,8 +63,6 @@ def to_svg(parses: Mapping[str, Sequence[Sentence]], gold: Sequence[Sentence]) -
         points = [at(*point) for point in curves[name].items()]
         canvas.lines(look, points)
         canvas.squares([(x - 2, y - 2) for x, y in points], 4, STYLES[look][0])
-        x, y = _LEFT + _WIDTH + MARGIN, _TOP + 20 * place
         caption = f"{curves[name][lengths[-1]]:.1f} {name}"
-        canvas.lines(look, [(x, y), (x + 28, y)])
-        canvas.text(x + 34 + text_width(caption) / 2, y + LABEL_SIZE / 3, caption, look)
+        canvas.key(_LEFT + _WIDTH + MARGIN, _TOP + 20 * place, look, caption)
     return tostring(canvas.finish(MARGIN), encoding="unicode")

@@ -18,7 +18,7 @@ _SUFFIXES = {
     **dict.fromkeys((".mrg", ".psd", ".ptb", ".tree", ".trees"), "trees"),
     **dict.fromkeys((".conllu", ".conllx", ".conll"), "conllu"),
 }
-_TOKEN = re.compile(r"[^ \t]+")
+TOKEN = re.compile(r"[^ \t]+")
 _CONLL_ROW = re.compile(r"[0-9][-.0-9]*\t")
 
 
@@ -50,7 +50,7 @@ def treebank_structure(name: str, lines: Iterable[str]) -> tuple[Structure | Non
 
 def split_tokens(line: str) -> list[str]:
     """The tokens of a tokenised line. Only ASCII spaces and tabs separate them."""
-    return _TOKEN.findall(line)
+    return TOKEN.findall(line)
 
 
 def to_brackets(sentence: Sentence) -> str:

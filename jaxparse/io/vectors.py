@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from jaxparse.errors import JaxparseError
-from jaxparse.io.formats import suffix
+from jaxparse.io.formats import TOKEN, split_tokens, suffix
 from jaxparse.io.lines import opened, read_lines
 
 _HEADER = re.compile(r"\s*([0-9]+)\s+([1-9][0-9]{0,4})\s*")
-_FIELD = re.compile(r"[^ \t]+")
 _LONGEST_WORD = 1000
 
 
@@ -37,11 +36,11 @@ def _text(path: str, wanted: Container[str]) -> Iterator[tuple[str, str, np.ndar
         where = f"{path}, line {number}"
         if not width and (header := _HEADER.fullmatch(line)):
             promised, width = map(int, header.groups())
-        elif first := _FIELD.search(line):
-            width, count = width or len(_FIELD.findall(line)) - 1, count + 1
+        elif first := TOKEN.search(line):
+            width, count = width or len(split_tokens(line)) - 1, count + 1
             if first[0] not in wanted and width:
                 continue
-            fields = _FIELD.findall(line)
+            fields = split_tokens(line)
             try:
                 vector = np.array(fields[-width:], np.float32)
             except ValueError:

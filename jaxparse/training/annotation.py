@@ -17,6 +17,7 @@ from jaxparse.io.conll import to_conllu
 from jaxparse.runtime.base import BaseParser
 from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
+from jaxparse.syntax.sentence import Structure
 from jaxparse.training.folder import ANNOTATIONS, Pipeline, RunFolder, refuse_other_trees
 from jaxparse.training.recipe import DataConfig, Recipe
 from jaxparse.training.selection import mix, select
@@ -78,8 +79,7 @@ def annotate(
         with progress_bar("annotating", total, done) as bar:
             for sentence in parser.stream(islice(text, done, total)):
                 done += 1
-                lines = to_conllu(sentence, done) if sentence.heads else f"{sentence.tree}\n"
-                file.write(lines.encode())
+                file.write(stored(sentence, done, parser.structure))
                 file.flush()
                 bar.advance(1, len(sentence.words))
                 if time.monotonic() - started > 60 * (recipe.max_minutes or math.inf):
@@ -87,6 +87,13 @@ def annotate(
     folder.update(steps=done, seconds=round(time.monotonic() - started))
     log.info("%d of %d sentences are annotated in %s", done, size, path)
     return path
+
+
+def stored(sentence: Sentence, number: int, kind: Structure) -> bytes:
+    """The sentence as a stage's treebank of this kind holds it."""
+    return (
+        f"{sentence.tree}\n" if kind == "constituency" else to_conllu(sentence, number)
+    ).encode()
 
 
 def _keep_whole(file: BinaryIO, *, conll: bool) -> int:

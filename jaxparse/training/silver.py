@@ -15,7 +15,6 @@ from typing import Any
 from jaxparse.data import corpus
 from jaxparse.data.joint_corpus import with_trees
 from jaxparse.errors import JaxparseError
-from jaxparse.io.conll import to_conllu
 from jaxparse.io.lines import PathLike, read_lines
 from jaxparse.io.treebank import TreebankReader
 from jaxparse.runtime.base import BaseParser
@@ -23,7 +22,7 @@ from jaxparse.runtime.loading import load
 from jaxparse.runtime.saved import atomically, write_atomically
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.sentence import Structure
-from jaxparse.training.annotation import annotate, text_for
+from jaxparse.training.annotation import annotate, stored, text_for
 from jaxparse.training.folder import ANNOTATIONS, refuse_other_trees
 from jaxparse.training.recipe import DataConfig, Recipe
 from jaxparse.training.selection import select, sources_of
@@ -176,8 +175,7 @@ def _write(sentences: Iterable[Sentence], out: Path, kinds: list[Structure]) -> 
             if "constituency" not in kinds:
                 sentence = replace(sentence, tree=None)  # No second parser vouches for it.
             for kind, file in files.items():
-                text = to_conllu(sentence, number) if kind == "dependency" else f"{sentence.tree}\n"
-                file.write(text.encode())
+                file.write(stored(sentence, number, kind))
     return lengths
 
 

@@ -111,10 +111,8 @@ def beam_search(
         scores, chosen = lax.top_k(totals.reshape(len(lengths), -1), beam)
         parents, last = jnp.divmod(chosen, size)
         state, prefix = (state, beams.prefix) if beam == 1 else _of((state, beams.prefix), parents)
-        prefix, trail = (
-            prefix and prefix.after(grammar, last),
-            beams.trail.at[beams.time].set(chosen),
-        )
+        prefix = prefix and prefix.after(grammar, last)
+        trail = beams.trail.at[beams.time].set(chosen)
         return _Beams(beams.time + 1, state, prefix, last, last == 0, scores, trail)
 
     zeros = jnp.zeros(shape, jnp.int32)
