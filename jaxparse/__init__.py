@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from jaxparse.errors import JaxparseError
     from jaxparse.io.to_spacy import to_spacy
     from jaxparse.io.treebank import read_treebank
+    from jaxparse.runtime.averaging import average
     from jaxparse.runtime.loading import load
     from jaxparse.runtime.predictor import Parser
     from jaxparse.syntax import Sentence, Tree
@@ -23,6 +24,7 @@ __all__ = [
     "Parser",
     "Sentence",
     "Tree",
+    "average",
     "decoders",
     "load",
     "read_treebank",
@@ -36,6 +38,7 @@ _HOMES = {
     "Parser": "runtime.predictor",
     "Sentence": "syntax",
     "Tree": "syntax",
+    "average": "runtime.averaging",
     "load": "runtime.loading",
     "read_treebank": "io.treebank",
     "silver": "training.silver",

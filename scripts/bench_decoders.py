@@ -7,12 +7,15 @@ import argparse
 import importlib.util
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import product
 
 import jax
 import numpy as np
 
 from jaxparse import decoders
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Leave PyTorch some GPU.
 
 # ufal, the fastest peer of `mst`, allows many roots.
 SINGLE_ROOT = {
@@ -70,21 +73,22 @@ def measure(name: str, batch: int, n: int, with_peers: bool) -> list[str]:
     return row
 
 
+def table(shapes: Iterable[str], functions: Iterable[str]) -> None:
+    with_peers = importlib.util.find_spec("supar") is not None
+    headings = HEADINGS + PEER_HEADINGS * with_peers
+    print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
+    for name, shape in product(functions, shapes):
+        batch, n = map(int, shape.split("x"))
+        print("|", " | ".join(measure(name, batch, n, with_peers)), "|", flush=True)
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--functions", nargs="+", choices=SINGLE_ROOT, default=SINGLE_ROOT)
     arguments.add_argument("--shapes", nargs="+", default=SHAPES, metavar="BATCHxWORDS")
     chosen = arguments.parse_args()
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Leave PyTorch some GPU.
-    with_peers = importlib.util.find_spec("supar") is not None
-
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}\n")
-    headings = HEADINGS + PEER_HEADINGS * with_peers
-    print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
-    for name in chosen.functions:
-        for shape in chosen.shapes:
-            batch, n = map(int, shape.split("x"))
-            print("|", " | ".join(measure(name, batch, n, with_peers)), "|", flush=True)
+    table(chosen.shapes, chosen.functions)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,11 @@
 """Made-up data and models that tests share."""
 
 import json
+import os
 import string
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +33,8 @@ TINY = {
     "eval_every": 100,
     "checkpoint_every": 50,
 }
-
+RECIPE = "chart-kitaev-small"
+OPTIONS = [f"--{name}={value}" for name, value in TINY.items()]
 
 TINY_SEQ2SEQ = {
     **{name: TINY[name] for name in ("batch_tokens", "precision", "optimiser.learning_rate")},
@@ -37,6 +42,30 @@ TINY_SEQ2SEQ = {
     "model.dropout": 0.05,
     "max_steps": 400,
 }
+
+
+TINY_PCFG = {"nonterminals": 4, "preterminals": 6, "dim": 16, "posterior_units": 4}
+TINY_RNNG = {"dim": 16, "parser_units": 8, "span_hidden": 16}
+
+
+def metrics(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def start(*arguments, devices=1):
+    """Starts a command in a process of its own, with so many CPU devices."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "jaxparse", *map(str, arguments)],
+        env=os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"},
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
 
 
 def read_tree(text):

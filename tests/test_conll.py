@@ -178,6 +178,7 @@ def test_the_validators_cases_read_whole_or_are_refused_and_flagged(cli, data):
         ("fr_sequoia/fr_sequoia-ud-test.conllu", 456, 10044, 2.0, 310),
     ],
 )
+@pytest.mark.slow
 def test_real_treebanks_pass_with_their_known_counts(
     cli, data, name, sentences, words, crossing, ranges
 ):

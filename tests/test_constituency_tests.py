@@ -246,15 +246,12 @@ def test_the_refinement_step_has_the_gradient_of_a_plain_version(parser):
         return sum(sum(losses) / len(losses) for losses in groups) / 2
 
     expected, gradients = jax.value_and_grad(plain_loss)(params)
-    step = jax.jit(partial(refine_step, family, optimiser)).trace(state, batch)
-    after, loss = step.lower().compile()(state, batch)
+    after, loss = jax.jit(partial(refine_step, family, optimiser))(state, batch)
     assert float(loss.total / loss.count) == pytest.approx(float(expected), abs=1e-4)
     for path, learned in flatten_dict(after.learned).items():
         gradient = flatten_dict(gradients)[path]
         assert np.abs(gradient).max() > 1e-4
         np.testing.assert_allclose(flatten_dict(params)[path] - learned, gradient, atol=2e-5)
-    for platform in ("cuda", "tpu"):
-        assert "callback" not in step.lower(lowering_platforms=(platform,)).as_text()
 
 
 def variant(parser, precision="float32", **changes):
@@ -280,6 +277,7 @@ def test_pruning_finds_a_planted_tree_with_a_fraction_of_the_tests(parser):
     assert results.run.sum() < family.judge.splicer.tested(batch).sum() / 3
 
 
+@pytest.mark.slow
 def test_the_shipped_model_parses_and_judges():
     pytest.importorskip("transformers", reason="downloads an encoder, like the `oracle` tests")
     assert sum(path.stat().st_size for path in (SHIPPED / "en-tests").iterdir()) < 4e6

@@ -58,6 +58,7 @@ def assert_same(found, expected):
 
 
 @each_family
+@pytest.mark.slow
 def test_nested_vmap_of_bfloat16_equals_leading_axes_of_float32(family):
     scores, lengths = inputs(family, 2, 3)
     scores = scores.astype(jnp.bfloat16)
@@ -137,6 +138,7 @@ def check_sharded(family):
 
 
 @pytest.mark.parametrize("index", range(len(ONE_OF_EACH)), ids=map(str, ONE_OF_EACH))
+@pytest.mark.slow
 def test_a_sharded_batch_needs_no_communication(index):
     code = f"from {Path(__file__).stem} import *; check_sharded(ONE_OF_EACH[{index}])"
     environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
@@ -146,6 +148,7 @@ def test_a_sharded_batch_needs_no_communication(index):
 
 
 @each_family
+@pytest.mark.slow
 def test_64_bit_mode_changes_nothing(family):
     (scores, lengths), expected = reference(family)
     run = jax.jit(partial(with_samples, family))

@@ -60,6 +60,7 @@ UNLABELLED = [family for family in FAMILIES if not family.labels]
 
 @pytest.mark.parametrize("family", UNLABELLED, ids=str)
 @pytest.mark.parametrize(("batch", "n"), [(96, 21), (7, 50)])  # The two layouts, in many tiles.
+@pytest.mark.slow
 def test_tiled_charts_match_plain_programs(family, batch, n):
     random = np.random.default_rng(n)
     scores = random.normal(size=(batch, n + 1, n + 1)).astype(np.float32)
@@ -99,6 +100,7 @@ def log_choose(n, k):
 
 
 @pytest.mark.parametrize("family", [UNLABELLED[index] for index in (0, 1, 2, 4)], ids=str)
+@pytest.mark.slow
 def test_a_thousand_words_give_the_planted_tree_and_the_known_count(family):
     n = 1000
     log_count = {

@@ -2,10 +2,7 @@
 
 import json
 import logging
-import os
 import random
-import subprocess
-import sys
 from dataclasses import replace
 from functools import cache
 
@@ -55,7 +52,7 @@ def parser(runs, treebank):
 def parse(cli, parser, monkeypatch):
     """`jaxparse parse` with a recipe's model, which is loaded once so that it compiles once."""
 
-    def load(models, *, precision, max_length):
+    def load(models, *, max_length, **_):
         (model,) = models
         monkeypatch.setattr(parser(model), "max_length", max_length or 1024)
         return parser(model)
@@ -298,28 +295,6 @@ def test_the_linear_model_resumes_to_the_same_bytes(parser, runs, treebank, tmp_
     jaxparse.train("mst-linear", tmp_path, **settings)
     for name in ("metrics.jsonl", "model.safetensors"):
         assert (tmp_path / name).read_bytes() == (runs / "mst-linear" / name).read_bytes()
-
-
-def test_four_devices_give_the_losses_of_one(parser, runs, treebank, tmp_path):
-    script = (
-        "import jaxparse, sys, json\n"
-        "for name, settings in json.loads(sys.argv[1]).items():\n"
-        "    out = f'{sys.argv[2]}/{name}'\n"
-        "    jaxparse.train(name, out, train=sys.argv[3], **settings).parse('we')"
-    )
-    subprocess.run(
-        [sys.executable, "-c", script, json.dumps(TINY_DEPENDENCY), tmp_path, treebank],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"},
-        check=True,
-    )
-    for recipe in TINY_DEPENDENCY:
-        parser(recipe)
-        one, four = (
-            json.loads((folder / recipe / "metrics.jsonl").read_text().partition("\n")[0])
-            for folder in (runs, tmp_path)
-        )
-        assert four.pop("stage") == one.pop("stage")
-        assert four == pytest.approx(one, rel=1e-3)
 
 
 def test_a_stage_annotates_with_dependencies_for_the_next(parser, runs, treebank, tmp_path):

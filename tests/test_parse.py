@@ -22,7 +22,7 @@ CAT = "(TOP (S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .)))"
 def parse(cli, english, monkeypatch):
     """`jaxparse parse`, over one loaded model so that its shapes compile once."""
 
-    def load(model, *, precision, max_length):
+    def load(model, *, max_length, **_):
         monkeypatch.setattr(english, "max_length", max_length or english.max_length)
         return english
 
@@ -65,12 +65,14 @@ def test_a_sentence_over_the_limit_is_named_and_the_others_keep_their_places(par
     assert lines_of(limited) == [whole[0], "", whole[2]]
 
 
+@pytest.mark.slow
 def test_the_default_limit_is_1024_words(english):
     longest, over = english.parse_tokens([["unlikeliest"] * 1024, ["word"] * 1025])
     assert len(read_tree(str(longest.tree)).words) == 1024
     assert (len(over.words), over.tree) == (1025, None)
 
 
+@pytest.mark.slow
 def test_a_tree_does_not_depend_on_its_batch(english):
     """Word salad has many near ties, so it shows any change in rounding."""
     generator = random.Random(0)

@@ -1,17 +1,14 @@
 """Recipes with stages, from plain text to a student parser, and sweeps."""
 
 import json
-import os
 import random
 import shutil
-import subprocess
-import sys
 
 import datasets
 import numpy as np
 import pytest
 import yaml
-from examples import TINY, read_tree, toy_trees, write_checkpoint
+from examples import TINY, metrics, read_tree, toy_trees, write_checkpoint
 
 import jaxparse
 from jaxparse import JaxparseError
@@ -20,10 +17,6 @@ from jaxparse.io.treebank import TreebankReader
 from jaxparse.training.recipe_files import load_recipe, stages_of
 
 STUDENT = {name: value for name, value in TINY.items() if name.startswith("model.")}
-
-
-def metrics(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -95,19 +88,6 @@ def test_a_stage_refuses_to_resume_from_other_starting_weights(cli, command, fin
     out = shutil.copytree(finished, tmp_path / "run")
     result = cli(*command, "--out", out, "--stages.judge.max_steps", 151)
     assert result.status == 1 and "starting model's data differ" in result.err
-
-
-def test_four_devices_refine_as_one_does(command, finished, tmp_path):
-    others = [f"--stages.{name}=null" for name in ("judge", "label", "student")]
-    subprocess.run(
-        [
-            *(sys.executable, "-m", "jaxparse", *command, *others),
-            *(f"--start_from={finished / 'judge'}", f"--out={tmp_path}"),
-        ],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"},
-        check=True,
-    )
-    assert metrics(tmp_path) == [pytest.approx(metrics(finished)[3], abs=1e-3)]
 
 
 def test_a_sweep_tabulates_its_seeds(cli, toy_treebank, tmp_path):

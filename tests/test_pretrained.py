@@ -25,6 +25,7 @@ WORDS = ["The", "unbelievably", "old", "Bäckerin", "sat", "."]
         "FacebookAI/xlm-roberta-base",
     ],
 )
+@pytest.mark.slow
 def test_hub_checkpoints_match_transformers(name):
     torch = pytest.importorskip("torch", reason="install the `oracle` extra")
     transformers = pytest.importorskip("transformers", reason="install the `oracle` extra")

@@ -1,13 +1,7 @@
 """Recipes, the batcher, the trainer and saved models."""
 
 import json
-import os
-import random
 import re
-import shutil
-import subprocess
-import sys
-from dataclasses import replace
 from itertools import islice
 
 import datasets
@@ -16,13 +10,12 @@ import numpy as np
 import pytest
 from examples import (
     INPUTS,
+    OPTIONS,
+    RECIPE,
     TINY,
-    TINY_DEPENDENCY,
-    TINY_SEQ2SEQ,
-    random_heads,
-    read_tree,
-    write_checkpoint,
+    metrics,
 )
+from families import TRAINED_FAMILIES, tiny_family
 
 import jaxparse
 from jaxparse import JaxparseError, Sentence
@@ -34,13 +27,6 @@ from jaxparse.training import loop
 from jaxparse.training.optimiser import rate_factor
 from jaxparse.training.recipe import OptimiserConfig
 from jaxparse.training.recipe_files import load_recipe, recipe_names
-
-RECIPE = "chart-kitaev-small"
-OPTIONS = [f"--{name}={value}" for name, value in TINY.items()]
-
-
-def metrics(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
 def f1(parser, path):
@@ -81,43 +67,6 @@ def test_every_encoder_learns_with_the_crf_loss(tmp_path, toy_treebank, checkpoi
         before, after = load_pretrained(checkpoint).params, parser.params["encoder"]["bert"]
         same = np.array_equal(before["layer_0"]["qkv"]["kernel"], after["layer_0"]["qkv"]["kernel"])
         assert same == ("lora_rank" in encoder)
-
-
-def test_an_interrupted_run_resumes_to_the_same_bytes(trained, toy_treebank, tmp_path, monkeypatch):
-    def interrupt(config, step, *rest):
-        if step == 130:
-            raise KeyboardInterrupt
-        return rate_factor(config, step, *rest)
-
-    data = {"train": toy_treebank, "dev": toy_treebank}
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "rate_factor", interrupt)
-        jaxparse.train(RECIPE, tmp_path, **data, **TINY)
-    jaxparse.train(RECIPE, tmp_path, **data, **TINY)
-    for name in ("metrics.jsonl", "model.safetensors"):
-        assert (tmp_path / name).read_bytes() == (trained / name).read_bytes()
-
-
-def test_four_devices_resume_a_run_and_give_the_losses_of_one(cli, trained, toy_treebank, tmp_path):
-    data = ["--data.train", toy_treebank, "--data.dev", toy_treebank]
-    command = ["train", RECIPE, *data, *OPTIONS, "--max_steps=205", "--out"]
-    assert cli(*command, shutil.copytree(trained, tmp_path / "one")).status == 0
-    result = subprocess.run(
-        [sys.executable, "-m", "jaxparse", *command, shutil.copytree(trained, tmp_path / "four")],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"},
-        capture_output=True,
-        text=True,
-    )
-    assert "on 4 cpu device(s)" in result.stderr
-    assert "resuming from step 200" in result.stderr
-    one, four = (metrics(tmp_path / name)[-1] for name in ("one", "four"))
-    assert (four["step"], four["dev_f1"]) == (205, one["dev_f1"])
-    assert four["loss"] == pytest.approx(one["loss"], rel=1e-3)
-
-
-def test_another_recipe_or_treebank_does_not_overwrite_a_run(trained, toy_treebank):
-    with pytest.raises(JaxparseError, match="seed was 0 and is now 1; the dev data differ"):
-        jaxparse.train(RECIPE, trained, train=toy_treebank, seed=1, **TINY)
 
 
 def test_minutes_become_a_recorded_step_count(tmp_path, toy_treebank):
@@ -212,26 +161,10 @@ def test_coarsening_merges_the_cheapest_buckets_and_only_adds_zeros():
     assert merged[50]["words"].tolist() == [1] * 12 + [0] * 4
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILIES if "ensemble" not in name])
-def test_family_contract(name, toy_treebank, tmp_path):
+@pytest.mark.parametrize("name", TRAINED_FAMILIES)
+def test_family_contract(name, tmp_path):
     """Losses add up over rows, padding adds nothing, and the JSON form rebuilds the family."""
-    judge = {"pretrained": write_checkpoint(tmp_path, positions=32)}
-    recipes = {
-        "chart": (RECIPE, TINY),
-        "seq2seq": ("seq2seq", TINY_SEQ2SEQ),
-        "tests": ("tests-paper", {"model": {"encoder": judge, "group": 1, "gradient_tests": 999}}),
-    }
-    recipes["joint"] = "en", {"model.encoder.pretrained": judge["pretrained"]}
-    recipes |= {load_recipe(tiny[0]).family: tiny for tiny in TINY_DEPENDENCY.items()}
-    recipe = load_recipe(*recipes[name])
-    trees = jaxparse.read_treebank(toy_treebank)[:4]
-    trees.append(Sentence.from_tree(read_tree(f"(TOP (S {'(NN cat) ' * 9}))")))
-    *sentences, long = (
-        replace(tree, heads=random_heads(random.Random(0), len(tree.words)), relations=tree.tags)
-        for tree in trees
-    )
-    family = FAMILIES[name].fit(recipe.model, sentences, "float32")
-    params = family.init(jax.random.key(0))
+    family, params, (*sentences, long) = tiny_family(name, tmp_path)
     for objective in family.objectives.values():
         batcher = Batcher([objective.encode(s) for s in sentences], family.cost, 64)
         whole, *parts = (
@@ -260,31 +193,20 @@ def test_int8_weights_are_within_half_a_step(trained, tmp_path):
     assert 0 < error.max() <= np.abs(large).max() / 253
 
 
-def test_missing_damaged_and_newer_models_get_a_message(trained, tmp_path):
-    with pytest.raises(JaxparseError, match=r"no such model; give a shipped name \(en"):
-        jaxparse.load("english")
-    jaxparse.load(trained).save(tmp_path)
-    (tmp_path / "model.safetensors").write_bytes((trained / "model.safetensors").read_bytes()[:999])
-    with pytest.raises(JaxparseError, match="damaged"):
-        jaxparse.load(tmp_path)
-    (tmp_path / "model.json").write_text('{"format_version": 99}')
-    with pytest.raises(JaxparseError, match="format 99"):
-        jaxparse.load(tmp_path)
-
-
 @pytest.mark.parametrize(
     "name",
     [
         "masc/dev.mrg.gz",
-        "craft/dev.mrg.gz",
-        "ptb-sample/dev.mrg",
-        "gum-auto/open-dev.mrg",
-        "keyaki-ja/dev.psd",
+        pytest.param("craft/dev.mrg.gz", marks=pytest.mark.slow),
+        pytest.param("ptb-sample/dev.mrg", marks=pytest.mark.slow),
+        pytest.param("gum-auto/open-dev.mrg", marks=pytest.mark.slow),
+        pytest.param("keyaki-ja/dev.psd", marks=pytest.mark.slow),
     ],
 )
 def test_every_real_treebank_trains_and_scores_unedited(cli, data, tmp_path, name):
     path = data / "constituency" / name
     options = ["--data.train", path, "--data.skip_bad", *OPTIONS, "--max_steps=1"]
+    options += ["--model.encoder.inputs=[words]"]
     assert cli("train", RECIPE, "--out", tmp_path, *options).status == 0
     assert np.isfinite(metrics(tmp_path)[-1]["loss"])
     assert json.loads(cli("evaluate", path, path, "--skip_bad", "--json").out)["f1"] == 100

@@ -172,6 +172,7 @@ def test_a_drawn_tree_shows_its_structure_and_no_control_characters():
         ("keyaki-ja/test.psd", 505, 11014),
     ],
 )
+@pytest.mark.slow
 def test_real_treebanks_have_their_published_size_and_lose_nothing(data, name, sentences, words):
     found = read_treebank(data / "constituency" / name, skip_bad=words is None)
     assert len(found) == sentences

@@ -71,6 +71,12 @@ def _build() -> argparse.ArgumentParser:
         default="auto",
         help="of matrix products (default: bfloat16 where the device has it)",
     )
+    parse.add_argument(
+        "--shards",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        default=1,
+        help="over how many devices to split each matrix, or all (default: 1)",
+    )
 
     train = commands.add_parser(
         "train",
@@ -87,6 +93,10 @@ def _build() -> argparse.ArgumentParser:
     sweep.add_argument("recipe", help="as for train, whose settings may follow")
     sweep.add_argument("--seeds", default="0,1,2,3", help="default: 0,1,2,3")
     sweep.add_argument("--out", metavar="DIR", required=True, help="gets a folder for each seed")
+    for run in (train, sweep):
+        run.add_argument("--hosts", metavar="N", help="how many run this command, or auto")
+        run.add_argument("--host", type=int, help="which of them this is, from 0")
+        run.add_argument("--coordinator", metavar="ADDRESS:PORT", help="where host 0 listens")
 
     silver = command("silver", "make a treebank of the sentences that two parsers agree on")
     silver.add_argument("file", nargs="+", help="a sentence a line, unless --input says otherwise")
@@ -101,6 +111,17 @@ def _build() -> argparse.ArgumentParser:
     silver.add_argument("--max_words", type=int, help="pass over longer sentences")
     silver.add_argument("--sentences", type=int, help="parse only the first so many of each file")
     silver.add_argument("--max_minutes", type=float, help="stop parsing after so long")
+
+    average = command("average", "give the tree closest on average to several parsers' trees")
+    average.add_argument("pred", nargs="+", help="a file of trees from each; ties go to the first")
+    average.add_argument(
+        "--punctuation",
+        type=float,
+        default=0.0,
+        metavar="SHARE",
+        help="of the votes, lost by a span that straddles a comma or the like (default: 0)",
+    )
+    average.add_argument("--output", choices=["brackets", "json"], help="json adds the votes")
 
     draw = command("draw", "draw trees, and mark the errors of parses against gold ones")
     draw.add_argument("file", help="a treebank, or a sentence a line")
@@ -143,10 +164,16 @@ def _build() -> argparse.ArgumentParser:
         "drops punctuation by its own tags; for unlabelled F1, keep the published scorer's quirk",
     )
 
+    evaluate.add_argument("--bootstrap", action="store_true", help="add 95%% intervals")
+    evaluate.add_argument(
+        "--against", metavar="PRED", help="add those, and a paired test against this other system"
+    )
+    evaluate.add_argument("--samples", type=int, default=10_000, help="for both (default: 10000)")
+
     check = command("check", "list every fault in a treebank, then its statistics")
     check.add_argument("file")
 
-    for reader in (parse, silver, draw, evaluate, check):
+    for reader in (parse, silver, average, draw, evaluate, check):
         reader.add_argument(
             "--normalisation",
             choices=["auto", *NORMALISATIONS],

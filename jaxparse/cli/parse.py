@@ -77,6 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         models,
         precision=arguments.precision,
         max_length=arguments.max_length,
+        shards=arguments.shards,
         **{name: value for name, value in settings.items() if value is not None},
     )
     on_terminal = sys.stdout.isatty()

@@ -1,11 +1,11 @@
 """`jaxparse silver`."""
 
 import argparse
-from pathlib import Path
 
 from jaxparse.cli.compile_cache import enable_compile_cache
 from jaxparse.errors import JaxparseError
 from jaxparse.runtime.allocator import keep_freed_memory
+from jaxparse.training.folder import claimed
 from jaxparse.training.recipe import DataConfig, Recipe
 from jaxparse.training.silver import make_silver
 
@@ -25,7 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     keep_freed_memory()
     enable_compile_cache()
-    report = make_silver(recipe, Path(arguments.out))
+    with claimed(arguments.out) as folder:
+        report = make_silver(recipe, folder)
     print(f"{'':<10}{'sentences':>12}{'words':>12}{'mean length':>13}{'yield':>8}")
     for name, row in report.items():
         count, words = row["sentences"], row["words"]

@@ -2,11 +2,12 @@
 
 import argparse
 import json
-from pathlib import Path
 from statistics import fmean, stdev
 
-from jaxparse.cli.compile_cache import enable_compile_cache
+from jaxparse.cli.hosts import on_hosts
 from jaxparse.errors import JaxparseError
+from jaxparse.runtime import hosts
+from jaxparse.training.folder import claimed
 from jaxparse.training.recipe_files import load_recipe
 from jaxparse.training.run import run_recipe
 
@@ -19,14 +20,16 @@ def _seeds(text: str) -> list[int]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    out, runs = Path(arguments.out), {}
+    runs = {}
     recipes = {
         seed: load_recipe(arguments.recipe, arguments=[*arguments.overrides, f"--seed={seed}"])
         for seed in _seeds(arguments.seeds)
     }
-    enable_compile_cache()
-    for seed, recipe in recipes.items():
-        runs[f"seed {seed}"] = run_recipe(recipe, out / f"seed-{seed}")
+    with on_hosts(arguments), claimed(arguments.out) as out:
+        for seed, recipe in recipes.items():
+            runs[f"seed {seed}"] = run_recipe(recipe, out / f"seed-{seed}")
+    if not hosts.is_lead():
+        return 0
     columns = {name: [row[name] for row in runs.values()] for name in next(iter(runs.values()))}
     summaries = {"mean": fmean, "deviation": lambda v: stdev(v) if v[1:] else 0.0, "max": max}
     rows = runs | {

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import yaml
 
-from jaxparse.cli.compile_cache import enable_compile_cache
+from jaxparse.cli.hosts import on_hosts
 from jaxparse.errors import JaxparseError
 from jaxparse.training.recipe_files import load_recipe
 from jaxparse.training.run import run_recipe
@@ -18,6 +18,6 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if not arguments.out:
         raise JaxparseError("no output folder: give --out DIR")
-    enable_compile_cache()
-    run_recipe(recipe, arguments.out)
+    with on_hosts(arguments):
+        run_recipe(recipe, arguments.out)
     return 0

@@ -99,7 +99,8 @@ class Batcher:
         examples: Encoded sentences.
         cost: The cost of one example, in about the units of one padded token.
         budget: The cost of a full batch. A costlier example gets a batch to itself.
-        multiple: Batches have a multiple of this many rows: the number of devices.
+        multiple: Batches are padded to a multiple of this many rows: the number of devices. It
+            has no say in which examples they hold.
     """
 
     def __init__(
@@ -109,15 +110,14 @@ class Batcher:
         budget: int,
         multiple: int = 1,
     ) -> None:
-        self.examples = examples
+        self.examples, self.multiple = examples, multiple
         groups: dict[tuple, list[int]] = {}
         for index, example in enumerate(examples):
             groups.setdefault(shapes_of(example), []).append(index)
         self.buckets = []
         for _, members in sorted(groups.items()):
             rows = max(budget // cost(examples[members[0]]), 1)
-            rows = min(rows, len(members))
-            self.buckets.append(Bucket(np.array(members), _round_up(rows, multiple)))
+            self.buckets.append(Bucket(np.array(members), min(rows, len(members))))
 
     def __len__(self) -> int:
         """The number of batches in an epoch."""
@@ -125,7 +125,12 @@ class Batcher:
 
     def stack(self, members: np.ndarray, rows: int) -> Example:
         """One batch of the examples with these indices."""
-        return stack([self.examples[index] for index in members], rows)
+        return stack([self.examples[index] for index in members], _round_up(rows, self.multiple))
+
+    def occupancy(self) -> float:
+        """The share of an epoch's rows that hold an example."""
+        rows = sum(each.batches * _round_up(each.rows, self.multiple) for each in self.buckets)
+        return len(self.examples) / rows
 
     def in_order(self) -> Iterator[tuple[np.ndarray, Example]]:
         """Yields every example once: a batch, after the indices of its real rows."""

@@ -8,6 +8,9 @@ from jaxparse.io.treebank import TreebankReader
 from jaxparse.syntax import Sentence, Tree
 from jaxparse.syntax.fixed import Fixed
 from jaxparse.syntax.normalisation import normalise
+from jaxparse.text.splitting import split_words
+
+Text = str | Sequence[str] | Sentence
 
 
 def strings(items: Any, where: str, name: str) -> list[str]:
@@ -63,3 +66,12 @@ def given_trees(trees: Iterable[Any]) -> Iterator[Sentence]:
         if not isinstance(tree, Tree):
             raise JaxparseError(f"{where}: expected one tree, not {tree!r:.60}")
         yield Sentence.from_tree(normalise(tree), where)
+
+
+def one_sentence(given: Text, number: int) -> Sentence:
+    """A string, a list of words or a sentence, as a sentence."""
+    if isinstance(given, Sentence):
+        return given
+    if isinstance(given, str):
+        return Sentence(split_words(given, hyphens=False))
+    return Sentence(strings(given, f"sentence {number}", "words"))

@@ -29,6 +29,7 @@ from jaxparse.decoders.nonprojective import (
     mst_mbr,
     mst_sample,
 )
+from jaxparse.decoders.pcfg import LowRank, pcfg_log_partition, pcfg_marginals
 from jaxparse.decoders.projective import (
     eisner,
     eisner_entropy,
@@ -51,6 +52,7 @@ __all__ = [
     "ArcTree",
     "Configuration",
     "Derivation",
+    "LowRank",
     "SpanTree",
     "View",
     "arc_standard",
@@ -81,6 +83,8 @@ __all__ = [
     "mst_marginals",
     "mst_mbr",
     "mst_sample",
+    "pcfg_log_partition",
+    "pcfg_marginals",
     "require_arcs",
     "require_heads",
     "require_spans",

@@ -18,6 +18,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxparse.decoders.batches import over_sentences
 from jaxparse.decoders.logspace import finite, first_best, larger
+from jaxparse.decoders.tiling import clipped_at
 
 
 class _Path(NamedTuple):
@@ -45,11 +46,7 @@ class _Path(NamedTuple):
 
 def _at(array: Array, *index: Array) -> Array:
     """`array[sentence, *index[sentence]]` for each sentence."""
-
-    def one(array: Array, *index: Array) -> Array:
-        return array.at[index].get(mode="clip", wrap_negative_indices=False)
-
-    return jax.vmap(one)(array, *index)
+    return jax.vmap(clipped_at)(array, index)
 
 
 @over_sentences

@@ -65,7 +65,7 @@ class Tiling(NamedTuple):
 
     def pick(self, array: Array, symbol: Array, row: Array, column: Array) -> Array:
         """Each sentence's own cells. The indices have the batch axis first."""
-        return jax.vmap(_at, in_axes=(3, 0))(self._cells(array), (symbol, row, column))
+        return jax.vmap(clipped_at, in_axes=(3, 0))(self._cells(array), (symbol, row, column))
 
     def mark(self, array: Array, symbol: int, rows: Array) -> Array:
         """A mask of one cell for each sentence, in the first column."""
@@ -77,14 +77,14 @@ class Tiling(NamedTuple):
         rows, columns = self.size + self.splits, self.size + self.starts
         start, end = item_at(*jnp.indices((rows, columns)))
         real = (start >= 0) & (start <= end) & (end < self.size)
-        cells = _at(jnp.moveaxis(items, 1, 3), np.s_[:, start, end])
+        cells = clipped_at(jnp.moveaxis(items, 1, 3), np.s_[:, start, end])
         cells = jnp.where(real[..., None], cells, -jnp.inf)
         return cells.reshape(len(items), rows, *self._row(columns))
 
     def collect(self, array: Array, cell_of: Callable) -> Float[Array, "symbol batch start end"]:
         """The inverse of `lay_out`, with 0 where `start > end`."""
         start, end = jnp.indices((self.size, self.size))
-        items = _at(self._cells(array), (slice(None), *cell_of(start, end)))
+        items = clipped_at(self._cells(array), (slice(None), *cell_of(start, end)))
         return jnp.moveaxis(jnp.where((start <= end)[..., None], items, 0.0), 3, 1)
 
     def _row(self, columns: int) -> tuple[int, ...]:
@@ -98,7 +98,8 @@ class Tiling(NamedTuple):
         return array.reshape(*array.shape[:2], self.size + self.starts, self.batch)
 
 
-def _at(array: Array, index: tuple) -> Array:
+def clipped_at(array: Array, index: tuple) -> Array:
+    """`array[index]`, with an index past either end moved to that end."""
     return array.at[index].get(mode="clip", wrap_negative_indices=False)
 
 

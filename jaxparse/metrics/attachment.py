@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -105,7 +105,7 @@ def summarise(
 
     Returns:
         `uas` and `las`, which are F1 if the two sides split the text differently; `metrics`,
-        the rows of the official scorer's table; and `by_relation`.
+        the rows of the official scorer's table; `by_relation`; and `tallies` by gold sentence.
     """
     gold, system = _Side(gold_sentences, rules), _Side(predicted, rules)
     if rules == "ud":
@@ -146,6 +146,11 @@ def summarise(
             "MLAS": row(labelled & upos & feats & helpers, *content),
             "BLEX": row(labelled & lemmas, *content),
         }
+    # A predicted word counts in the gold sentence of the last aligned word up to it.
+    owner = np.repeat(np.arange(len(gold_sentences)), np.diff(gold.firsts))
+    near = np.maximum.accumulate(counterpart[:-1]).clip(0)
+    count = partial(np.bincount, minlength=len(gold_sentences))
+    sizes = count(owner[in_gold]) + count(owner[near[in_system]])
     wanted, given = Counter(gold.relations[in_gold]), Counter(system.relations[in_system])
     right = Counter(gold.relations[g][labelled & in_gold[g]])
     return {
@@ -159,6 +164,10 @@ def summarise(
             label: {"gold": wanted[label], "predicted": given[label]}
             | _scores(right[label], wanted[label], given[label])
             for label in sorted(wanted | given, key=lambda label: (-wanted[label], label))
+        },
+        "tallies": {
+            name: np.stack([2 * count(owner[g][hits & in_gold[g]]), sizes], 1).tolist()
+            for name, hits in (("uas", attached), ("las", labelled))
         },
     }
 

@@ -37,7 +37,8 @@ def _short(scores: Sequence[SentenceScore], parameters: Parameters) -> Totals:
 def summarise(
     scores: Sequence[SentenceScore], convention: str, parameters: Parameters
 ) -> dict[str, Any]:
-    """Every figure, as `jaxparse evaluate --json` prints them. Shares are percentages."""
+    """Every figure, with shares as percentages, and the `tallies` that `significance` takes."""
+    counts = [(len(s.matched), len(s.gold), len(s.predicted)) for s in scores]
     lengths = evalb.by_length(scores) | {
         f"<={parameters.cutoff_length}": _short(scores, parameters)
     }
@@ -46,6 +47,11 @@ def summarise(
         **_figures(Totals.of(scores)),
         "by_length": {band: _figures(total) for band, total in lengths.items()},
         "by_label": {label: _brackets(counts) for label, counts in evalb.by_label(scores).items()},
+        "tallies": {
+            "f1": [(2 * matched, gold + given) for matched, gold, given in counts],
+            "precision": [(matched, given) for matched, _, given in counts],
+            "recall": [(matched, gold) for matched, gold, _ in counts],
+        },
     }
 
 

@@ -32,8 +32,12 @@ def _brackets(gold: set[Extent], predicted: set[Extent]) -> Brackets:
     return Brackets(len(gold & predicted), len(gold), len(predicted))
 
 
+def _f1(one: Brackets) -> float:
+    return one.f1 if one.gold or one.predicted else 100.0
+
+
 def _both_f1(sentences: Sequence[Brackets]) -> dict[str, float]:
-    each = [one.f1 if one.gold or one.predicted else 100.0 for one in sentences]
+    each = [_f1(one) for one in sentences]
     pooled = Brackets(
         *(sum(getattr(one, name) for one in sentences) for name in ("matched", "gold", "predicted"))
     )
@@ -88,7 +92,17 @@ def summarise(
             label: {"gold": total, "recall": percent(found[label], total)}
             for label, total in sorted(labels.items(), key=lambda item: (-item[1], item[0]))
         },
+        "tallies": {
+            "sentence_f1": [(_f1(one) / 100, 1) for one in system],
+            "corpus_f1": [(2 * one.matched, one.gold + one.predicted) for one in system],
+        },
     }
+
+
+def dev_figures(gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
+    """What a training run logs."""
+    summary = summarise(gold, parsed)
+    return {name: summary[name] for name in ("sentence_f1", "corpus_f1")}
 
 
 def format_summary(summary: dict[str, Any]) -> str:

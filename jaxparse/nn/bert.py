@@ -43,15 +43,24 @@ class BertLayer(nn.Module):
     lora_rank: int
 
     @nn.compact
-    def __call__(self, states: Array, attention: Callable, keep: Array | None = None) -> Array:
-        """`attention` mixes the fused projections. With `keep`, only those rows go on from it."""
+    def __call__(
+        self,
+        states: Array,
+        attention: Callable,
+        keep: Array | None = None,
+        names: Array | None = None,
+    ) -> Array:
+        """`attention` mixes the fused projections. With `keep`, only those rows go on from it.
+
+        `names` number the rows that go on, for `layers.dropout`.
+        """
         shape = self.shape
 
         def dense(name: str, features: int, inputs: Array) -> Array:
             return layers.Dense(features, self.dtype, lora_rank=self.lora_rank, name=name)(inputs)
 
         def add_and_norm(name: str, states: Array, update: Array) -> Array:
-            update = layers.dropout(self, update, self.dropout)
+            update = layers.dropout(self, update, self.dropout, names=names)
             return nn.LayerNorm(shape.epsilon, name=name)(states + update)
 
         mixed = attention(dense("qkv", 3 * shape.dim, states))

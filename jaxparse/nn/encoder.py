@@ -108,11 +108,18 @@ class EncoderConfig:
 
     def portable(self) -> "EncoderConfig":
         """The settings as a saved model records them: with a folder's name, but not its path."""
+        pretrained, vectors = map(without_folders, (self.pretrained, self.vectors))
+        return replace(self, pretrained=pretrained, vectors=vectors)
 
-        def name(source: str | None) -> str | None:
-            return Path(source).name if source and Path(source).is_absolute() else source
+    @property
+    def is_adapter(self) -> bool:
+        """Whether all that learns is small, and the checkpoint can be fetched again by its name."""
+        name = self.pretrained or ""
+        return bool(self.lora_rank) and name.count("/") == 1 and not Path(name).is_dir()
 
-        return replace(self, pretrained=name(self.pretrained), vectors=name(self.vectors))
+
+def without_folders(source: str | None) -> str | None:
+    return Path(source).name if source and Path(source).is_absolute() else source
 
 
 class Encoder(nn.Module):
@@ -218,7 +225,7 @@ class Encoder(nn.Module):
             "int8" if self.int8 else self.dtype,
             config.pretrained_dropout,
             config.remat,
-            0 if self.int8 else config.lora_rank,
+            config.lora_rank,
             config.piece_dropout,
             name="bert",
         )

@@ -20,7 +20,7 @@ def resolve_precision(precision: Precision) -> str:
     """The dtype of matrix products. "auto" is bfloat16 where the device has it in hardware."""
     if precision != "auto":
         return precision
-    device = jax.devices()[0]
+    device = jax.local_devices()[0]
     if device.platform == "cpu":
         cpu = Path("/proc/cpuinfo")
         fast = cpu.exists() and "_bf16" in cpu.read_text()
@@ -75,8 +75,9 @@ def matmul(inputs: Float[Array, "*batch a"], kernel: Float[ArrayLike, "a b"], dt
 class Dense(nn.Module):
     """A linear layer, with a LoRA update of rank `lora_rank` if that is above 0.
 
-    The update starts at zero and is scaled by 2 (alpha is twice the rank; Hu et al. 2022).
-    With dtype "int8" it takes the weights that `quantised` gives, and has no gradient.
+    The update starts at zero and is scaled by 2 (alpha is twice the rank; Hu et al. 2022). Weights
+    that are `merged` have none. With dtype "int8" it takes those that `quantised` gives, and has
+    no gradient.
     """
 
     features: int
@@ -96,7 +97,7 @@ class Dense(nn.Module):
             outputs = jnp.matmul(rounded, kernel, preferred_element_type=jnp.int32) * steps
         else:
             outputs = matmul(inputs, kernel, self.dtype)
-        if self.lora_rank:
+        if self.lora_rank and (self.is_initializing() or self.has_variable("params", "lora_up")):
             down = self.param("lora_down", init, (width, self.lora_rank))
             up = self.param("lora_up", nn.initializers.zeros, (self.lora_rank, self.features))
             outputs += _LORA_SCALE * matmul(matmul(inputs, down, self.dtype), up, self.dtype)
@@ -157,10 +158,18 @@ def _smoothed(params: dict, power: dict) -> dict:
     return params | {"kernel": rounded, "kernel_step": step, "input_scale": scale}
 
 
-def dropout(module: nn.Module, values: Array, rate: float, shared: int | None = None) -> Array:
+def dropout(
+    module: nn.Module,
+    values: Array,
+    rate: float,
+    shared: int | None = None,
+    names: Array | None = None,
+) -> Array:
     """Applies dropout if the module was given a "dropout" key, with one mask along `shared`.
 
-    Random bits are costly on a CPU, so each value draws one byte: the rate is rounded to 1/256.
+    A row's mask follows from its place on the first axis, so rows of padding after it change
+    nothing; or if they are given, from its number among `names`. Random bits are costly on a CPU,
+    so each value draws one byte: the rate is rounded to 1/256.
     """
     threshold = round(rate * 256)
     if not threshold or not module.has_rng("dropout"):
@@ -168,7 +177,12 @@ def dropout(module: nn.Module, values: Array, rate: float, shared: int | None = 
     shape = list(values.shape)
     if shared is not None:
         shape[shared] = 1
-    bits = jax.random.bits(module.make_rng("dropout"), (*shape[:-1], -(-shape[-1] // 4)), "u4")
+    key, size = module.make_rng("dropout"), (*shape[:-1], -(-shape[-1] // 4))
+    if names is None:
+        bits = jax.random.bits(key, size, "u4")
+    else:
+        keys = jax.vmap(jax.random.fold_in, (None, 0))(key, names)
+        bits = jax.vmap(lambda own: jax.random.bits(own, size[1:], "u4"))(keys)
     draws = lax.bitcast_convert_type(bits, jnp.uint8).reshape(*shape[:-1], -1)[..., : shape[-1]]
     return jnp.where(draws >= threshold, values * (256 / (256 - threshold)), 0.0)
 

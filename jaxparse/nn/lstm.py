@@ -60,10 +60,13 @@ def _run(
     return outputs.swapaxes(0, 1), last
 
 
-def cell(state: tuple[Array, Array], gates: Array) -> tuple[Array, Array]:
-    """The next cell and hidden vector."""
+def cell(
+    state: tuple[Array, Array], gates: Array, more: Array | None = None
+) -> tuple[Array, Array]:
+    """The next cell and hidden vector. A tree LSTM adds `more`, kept from the other child."""
     write, forget, read, candidate = jnp.split(gates, 4, axis=-1)
     memory = nn.sigmoid(forget + 1) * state[0] + nn.sigmoid(write) * jnp.tanh(candidate)
+    memory = memory if more is None else memory + more
     return memory, nn.sigmoid(read) * jnp.tanh(memory)
 
 

@@ -38,6 +38,7 @@ class Packing(NamedTuple):
         owner: The sentence that each piece is part of.
         position: Its place in that sentence.
         tray: Which of the trays fits the sentences.
+        names: A number for each sentence that fixes its dropout, wherever it is packed.
     """
 
     starts: Int[Array, " sentence"]
@@ -45,6 +46,7 @@ class Packing(NamedTuple):
     owner: Int[Array, " piece"]
     position: Int[Array, " piece"]
     tray: Int[Array, ""]
+    names: Int[Array, " sentence"]
 
 
 def pack(sizes: Int[Array, " sentence"], pieces: int, trays: Sequence[Tray]) -> Packing:
@@ -55,13 +57,15 @@ def pack(sizes: Int[Array, " sentence"], pieces: int, trays: Sequence[Tray]) -> 
     starts, places = sizes.cumsum() - sizes, jnp.arange(pieces)
     real = places < sizes.sum()
     owner = jnp.where(real, (starts[1:] <= places[:, None]).sum(1), 0)
-    return Packing(starts, sizes, owner, jnp.where(real, places - starts[owner], 0), tray)
+    position = jnp.where(real, places - starts[owner], 0)
+    return Packing(starts, sizes, owner, position, tray, jnp.arange(len(sizes)))
 
 
 def in_rows(sizes: Int[Array, " sentence"], width: int) -> Packing:
     """The packing of sentences that are each padded to `width`. It needs no trays."""
     owner, position = jnp.divmod(jnp.arange(len(sizes) * width), width)
-    return Packing(width * jnp.arange(len(sizes)), sizes, owner, position, jnp.int32(0))
+    numbers = jnp.arange(len(sizes))
+    return Packing(width * numbers, sizes, owner, position, jnp.int32(0), numbers)
 
 
 def _attention(heads: int, trays: Sequence[Tray], packing: Packing, projected: Array) -> Array:
@@ -97,12 +101,14 @@ class PackedBert(nn.Module):
         states = nn.Embed(shape.vocabulary, shape.dim, name="pieces")(pieces)
         states += nn.Embed(shape.positions, shape.dim, name="positions")(packing.position)
         states = nn.LayerNorm(shape.epsilon, name="embedding_norm")(states)
-        states = layers.dropout(self, states, self.dropout)
+        names = packing.names[packing.owner] * shape.positions + packing.position
+        states = layers.dropout(self, states, self.dropout, names=names)
         for index in range(shape.layers):
             block = BertLayer(
                 shape, self.dtype, self.dropout, self.lora_rank, name=f"layer_{index}"
             )
-            states = block(states, attention, packing.starts if index == shape.layers - 1 else None)
+            kept = (packing.starts, packing.names) if index == shape.layers - 1 else (None, names)
+            states = block(states, attention, *kept)
         return states
 
 
@@ -115,5 +121,6 @@ class Classifier(nn.Module):
     def __call__(
         self, pieces: Int[Array, " piece"], packing: Packing, trays: Sequence[Tray] = ()
     ) -> Float[Array, " sentence"]:
-        vectors = layers.dropout(self, self.bert(pieces, packing, trays), self.bert.dropout)
+        vectors = self.bert(pieces, packing, trays)
+        vectors = layers.dropout(self, vectors, self.bert.dropout, names=packing.names)
         return nn.Dense(1, kernel_init=nn.initializers.normal(0.02), name="head")(vectors)[:, 0]

@@ -41,14 +41,19 @@ def fetch(source: str, filename: str) -> Path:
         if not (path := Path(source, filename)).is_file():
             raise JaxparseError(f"{source}: the folder has no {filename}")
         return path
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import errors, hf_hub_download
 
     try:
         return Path(hf_hub_download(source, filename))
+    except errors.LocalEntryNotFoundError:
+        raise JaxparseError(
+            f"{source}: its {filename} is not in the local cache, and the hub cannot be reached; "
+            "connect once, or give a folder that holds the model"
+        ) from None
     except Exception as error:  # The hub's errors share no base class.
         cause = str(error).strip().partition("\n")[0]
         raise JaxparseError(
-            f"{source}: not a folder, and {filename} could not be fetched from a Hugging Face "
+            f"{source}: no such folder, and {filename} could not be fetched from a Hugging Face "
             f"repository of that name ({cause})"
         ) from None
 
@@ -97,6 +102,22 @@ def over_pretrained(init: Callable, key: Array, loaded: dict[str, Any]) -> dict[
         return {path: array for path, array in drawn.items() if path not in flat}
 
     return unflatten_dict(fresh(key) | flat)
+
+
+def without_checkpoint(params: dict[str, Any]) -> dict[str, Any]:
+    """What an adapter stores: of the weights under "bert", only the LoRA updates."""
+    flat = flatten_dict(params).items()
+    return unflatten_dict({p: a for p, a in flat if "bert" not in p or p[-1].startswith("lora")})
+
+
+def with_checkpoint(
+    stored: dict[str, Any], source: str, layers: int | None = None
+) -> dict[str, Any]:
+    """The inverse, for the module that holds "bert". Weights that are whole stay as they are."""
+    if "pieces" in stored["bert"]:
+        return stored
+    borrowed = {"bert": load_pretrained(source, layers).params}
+    return unflatten_dict(flatten_dict(borrowed) | flatten_dict(stored))
 
 
 def _convert(stored: dict[str, np.ndarray], shape: BertShape) -> dict[str, Any]:

@@ -69,4 +69,4 @@ def _code() -> str:
     settings = [
         jax.config.values[name] for name in ("jax_enable_x64", "jax_default_matmul_precision")
     ]
-    return repr((digest, jax.__version__, flax.__version__, jax.devices(), settings))
+    return repr((digest, jax.__version__, flax.__version__, jax.local_devices(), settings))

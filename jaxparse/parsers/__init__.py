@@ -8,7 +8,10 @@ from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Family
 from jaxparse.parsers.joint import JointParser
 from jaxparse.parsers.linear import LinearParser
+from jaxparse.parsers.pcfg import PcfgParser
+from jaxparse.parsers.rnng import RnngParser
 from jaxparse.parsers.seq2seq import Ensemble, Seq2seqParser
+from jaxparse.parsers.spans import SpanParser
 
 FAMILIES: dict[str, type[Family]] = {
     ChartParser.name: ChartParser,
@@ -19,6 +22,9 @@ FAMILIES: dict[str, type[Family]] = {
     JointParser.name: JointParser,
     Seq2seqParser.name: Seq2seqParser,
     Ensemble.name: Ensemble,
+    PcfgParser.name: PcfgParser,
+    RnngParser.name: RnngParser,
+    SpanParser.name: SpanParser,
 }
 
 

@@ -67,8 +67,8 @@ class Family(ABC):
         config_type: The frozen dataclass of its settings.
         max_length: The most words in a sentence that it parses by default.
         structure: The kind of tree that it gives.
-        supervised: Whether it learns from trees. If not, it trains on words alone, and dev
-            figures are only logged: they pick no model and steer no schedule.
+        supervised: Whether it is meant for gold trees. If not, dev figures are only logged:
+            they pick no model and steer no schedule.
         cpu_batch: The cost of a batch that it parses on a CPU. Larger ones slow a short call.
         precision: What its caller asked for.
         dtype: The dtype of its matrix products.
@@ -92,6 +92,11 @@ class Family(ABC):
         """Which it takes or gives of: fixed "brackets", fixed "arcs", "probabilities" (and with
         them alternatives), and the "starts" of sentences among its arrays."""
         return set()
+
+    @classmethod
+    def reads_trees(cls, objective: str) -> bool:
+        """Whether this objective learns from trees. If not, it is shown words alone."""
+        return cls.supervised
 
     @classmethod
     @abstractmethod

@@ -20,7 +20,7 @@ from jaxparse.data.vocabulary import Vocabulary
 from jaxparse.draw.heatmap import START, STOP, Heatmap
 from jaxparse.nn.bert import Bert, BertShape, typical_texts
 from jaxparse.nn.encoder import Encoder, EncoderConfig, Role
-from jaxparse.nn.layers import Precision, int8_pays, quantised, resolve_precision
+from jaxparse.nn.layers import Precision, int8_pays, merged, quantised, resolve_precision
 from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
 from jaxparse.nn.programs import Program
 from jaxparse.nn.vectors import seeded
@@ -174,8 +174,11 @@ class SupervisedFamily(Family):
         if self._int8 and self.bert and subwords:
             texts = typical_texts(self.bert, subwords.start, subwords.stop)
             bert = _quantiser(self.bert)(params["encoder"]["bert"], texts, texts >= 0)
-            compact["encoder"] = compact["encoder"] | {"bert": bert}
-        return compact
+        elif self.bert and self.config.encoder.lora_rank:
+            bert = jax.jit(merged, static_argnums=1)(params["encoder"]["bert"], self.dtype)
+        else:
+            return compact
+        return compact | {"encoder": compact["encoder"] | {"bert": bert}}
 
     def predict(self, params: Params, batch: Batch) -> dict[str, Array]:
         arrays: Any = self.parsing_model.apply({"params": params}, batch)

@@ -1,7 +1,7 @@
 """What a constituency-test parser can say besides trees: how grammatical, and why."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -9,21 +9,18 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxparse.data.given import strings
+from jaxparse.data.given import Text, one_sentence
 from jaxparse.errors import JaxparseError
 from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.interface import Batch, Params, Request
 from jaxparse.runtime.predictor import Parser
 from jaxparse.runtime.scheduler import Task
 from jaxparse.syntax import Sentence
-from jaxparse.text.splitting import split_words
 
 log = logging.getLogger(__name__)
 
 # The parser says how long each run of this many sentences will take.
 _FORECAST_SENTENCES = 5000
-
-Text = str | Sequence[str] | Sentence
 
 
 class Verdict(NamedTuple):
@@ -59,14 +56,14 @@ class JudgingParser(Parser):
             raise JaxparseError("grammaticality takes a list of sentences, not one string")
         texts = []
         for number, given in enumerate(sentences, 1):
-            texts.append(self.family.forms(_sentence(given, number)))
+            texts.append(self.family.forms(one_sentence(given, number)))
             if not texts[-1]:
                 raise JaxparseError(f"sentence {number}: has no words to judge: {given!r:.80}")
         return self._judged(texts)
 
     def explain(self, sentence: Text, start: int, end: int) -> Explanation:
         """Puts the tests to tokens `start` to `end - 1` of a sentence."""
-        whole, splicer = _sentence(sentence, 1), self.family.judge.splicer
+        whole, splicer = one_sentence(sentence, 1), self.family.judge.splicer
         kept, forms = self.family.kept(whole), self.family.forms(whole)
         first, last = np.searchsorted(kept, [start, end]).tolist()
         if not 0 <= start < end <= len(whole.words) or first == last:
@@ -99,13 +96,3 @@ class JudgingParser(Parser):
             return float(row["chance"])
 
         return list(self._run(self._judge, ((len(words), task(words)) for words in texts)))
-
-
-def _sentence(given: Text, number: int) -> Sentence:
-    if isinstance(given, Sentence):
-        return given
-    return Sentence(
-        split_words(given, hyphens=False)
-        if isinstance(given, str)
-        else strings(given, f"sentence {number}", "words")
-    )

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any
 
 import jax
+from flax.errors import FlaxError
 
 from jaxparse.data.batching import Example
 from jaxparse.draw.heatmap import MOST_WORDS, Heatmap
@@ -21,7 +22,7 @@ from jaxparse.parsers import family_named
 from jaxparse.parsers.interface import Family, Params, Request
 from jaxparse.runtime.allocator import Trimmer
 from jaxparse.runtime.base import BaseParser
-from jaxparse.runtime.mesh import data_parallel
+from jaxparse.runtime.mesh import Placement, Shards
 from jaxparse.runtime.running_text import split_and_predict
 from jaxparse.runtime.saved import save_model
 from jaxparse.runtime.scheduler import Result, Scheduler, Task
@@ -39,13 +40,21 @@ class Parser(BaseParser):
     Attributes:
         family: The model's settings, vocabularies and pure functions.
         params: Its weights.
+        singly: Whether it may run a short input a sentence at a time. That is quicker, but rounds
+            otherwise than in a batch.
     """
 
-    def __init__(self, family: Family, params: Params, max_length: int | None = None) -> None:
+    def __init__(
+        self, family: Family, params: Params, max_length: int | None = None, shards: Shards = 1
+    ) -> None:
         super().__init__(family.max_length if max_length is None else max_length)
         self.family, self.structure = family, family.structure
         self.hyphens, self.offers = family.hyphens, frozenset(family.offers)
-        self._placement, self._trim = data_parallel(), Trimmer()
+        self._placement, self._trim = Placement.of(shards, local=True), Trimmer()
+        # In bfloat16 or int8, rounding is enough to change a tree, so there every batch is filled
+        # up, and a sentence alone decides its program.
+        alone = jax.default_backend() == "cpu" and self._placement.devices == 1
+        self.singly = alone and family.dtype == "float32"
         self._programs: dict[Request, Program] = {}
         self.params = params
 
@@ -56,7 +65,7 @@ class Parser(BaseParser):
     @params.setter
     def params(self, params: Params) -> None:
         self._params = params
-        self._placed = jax.device_put(self.family.for_parsing(params), self._placement.weights)
+        self._placed = self._placement.put_weights(self.family.for_parsing(params))
 
     def __reduce__(self) -> tuple:
         """Pickles by content, which is how `datasets` tells whether its cache still holds."""
@@ -113,13 +122,17 @@ class Parser(BaseParser):
 
         def run(batch: Example) -> Example:
             self._trim()
-            return jax.device_get(function(self._placed, jax.device_put(batch, placement.batch)))
+            try:
+                return jax.device_get(function(self._placed, placement.put_batch(batch)))
+            except FlaxError as error:
+                cause = str(error).partition(" (http")[0]
+                raise JaxparseError(
+                    f"the model's weights do not fit its settings: {cause}"
+                ) from None
 
         budget = self.family.cpu_batch if on_cpu else _ACCELERATOR_BATCH
-        # Rounding varies with the shape of a batch. In bfloat16 or int8 that is enough to change a
-        # tree, so there every batch is filled up, and a sentence alone decides its program.
-        singly = on_cpu and placement.devices == 1 and self.family.dtype == "float32"
-        return Scheduler(run, self.family.cost, budget, placement.devices, singly).results(tasks)
+        scheduler = Scheduler(run, self.family.cost, budget, placement.devices, self.singly)
+        return scheduler.results(tasks)
 
 
 def _description(family: Family, request: Request) -> str:

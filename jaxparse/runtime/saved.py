@@ -1,6 +1,7 @@
 """Saved models: `model.json` and `model.safetensors`. Loading one runs no code from it."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,9 +30,14 @@ _PEAK = ":peak"
 def atomically(path: Path) -> Iterator[BinaryIO]:
     """Leaves the old file or the new one, never half of one, if the process is killed."""
     partial = path.with_name(path.name + ".partial")
-    with partial.open("wb") as file:
-        yield file
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -56,6 +62,14 @@ def save_model(folder: PathLike, family: Family, params: Params, *, int8: bool =
     write_atomically(Path(folder, "model.json"), text.encode())
 
 
+def require_format(version: Any, name: PathLike) -> None:
+    if version != FORMAT_VERSION:
+        raise JaxparseError(
+            f"{name}: saved in format {version}, and this jaxparse reads format "
+            f"{FORMAT_VERSION}; upgrade jaxparse"
+        )
+
+
 def _locate(model: PathLike) -> str:
     shipped = sorted(path.parent.name for path in SHIPPED.glob("*/model.json"))
     if model in shipped:
@@ -75,11 +89,7 @@ def load_model(
     source = _locate(model)
     try:
         description = json.loads(fetch(source, "model.json").read_bytes())
-        if (version := description["format_version"]) != FORMAT_VERSION:
-            raise JaxparseError(
-                f"{model}: saved in format {version}, and this jaxparse reads format "
-                f"{FORMAT_VERSION}; upgrade jaxparse"
-            )
+        require_format(description["format_version"], model)
         for name, value in (settings or {}).items():
             if name not in description["config"]:
                 raise JaxparseError(f"{model}: this model has no setting {name!r}")

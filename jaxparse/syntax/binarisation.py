@@ -4,6 +4,7 @@ A cell's label is a unary chain, top down. It is a tuple and not a joined string
 labels hold every separator one might choose.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable
 
 from jaxparse.syntax.tree import TOP, Span, Tree
@@ -27,7 +28,7 @@ def to_cells(tree: Tree) -> list[Cell]:
 
     # For each end, the starts of the phrases that close there, widest first.
     starts: dict[int, list[int]] = {}
-    for start, end in chains:
+    for start, end in sorted(chains):
         starts.setdefault(end, []).append(start)
 
     cells, pending = [], [(0, n)]
@@ -35,7 +36,8 @@ def to_cells(tree: Tree) -> list[Cell]:
         start, end = pending.pop()
         cells.append((start, end, chains.get((start, end), NULL)))
         if end - start > 1:
-            last_child = next((i for i in starts.get(end, ()) if i > start), end - 1)
+            place = bisect_right(inner := starts.get(end, []), start)
+            last_child = inner[place] if place < len(inner) else end - 1
             pending += [(last_child, end), (start, last_child)]
     return cells
 
@@ -48,3 +50,18 @@ def from_cells(words: list[str], tags: list[str], cells: Iterable[Cell]) -> Tree
         if chain != BARE_ROOT or end - start < n:
             spans += [Span(start, end, label) for label in chain]
     return Tree(words, tags, spans)
+
+
+def right_binarised(spans: Iterable[tuple[int, int]], n: int) -> list[tuple[int, int]]:
+    """The 2n-1 spans, in preorder, of a bracketing of n words whose flat phrases branch right."""
+    ends: dict[int, list[int]] = {}
+    for start, end in spans:
+        ends.setdefault(start, []).append(end)
+    nodes, pending = [], [(0, n)] * (n > 0)
+    while pending:
+        nodes.append(node := pending.pop())
+        start, end = node
+        if end - start > 1:
+            split = max([start + 1, *(j for j in ends.get(start, ()) if j < end)])
+            pending += [(split, end), (start, split)]
+    return nodes

@@ -1,6 +1,8 @@
 """Unlabelled trees from bare spans, and the trivial bracketings that serve as baselines."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
 
 from jaxparse.syntax.sentence import Sentence
 from jaxparse.syntax.tree import TOP, Span, Tree
@@ -38,6 +40,13 @@ BASELINES: dict[str, Callable[[int], list[Extent]]] = {
 }
 
 
+def narrowing(kept: Sequence[int], count: int) -> Callable[[Sequence], Extent]:
+    """From a span over all `count` tokens to the one over those at the places `kept`."""
+    chosen = set(kept)
+    posts = [0, *accumulate(int(place in chosen) for place in range(count))]
+    return lambda span: (posts[span[0]], posts[span[1]])
+
+
 def widen(span: Extent, kept: Sequence[int], count: int) -> Extent:
     """A span over the words at the places `kept`, as one over all `count` tokens.
 
@@ -53,6 +62,14 @@ def unlabelled_tree(sentence: Sentence, spans: Iterable[Extent]) -> Tree:
     extents = sorted({(0, count), *spans}, key=lambda span: (span[0], -span[1]))
     phrases = [Span(0, count, TOP), *(Span(start, end, "X") for start, end in extents)]
     return Tree(sentence.words, sentence.tags or ["XX"] * count, phrases)
+
+
+def with_spans(sentence: Sentence, scores: Mapping[Extent, float], kept: Sequence[int]) -> Sentence:
+    """The sentence with the tree of these spans over the tokens `kept`, and with their scores."""
+    count = len(sentence.words)
+    wide = {widen((i, j), kept, count): score for (i, j), score in scores.items() if j - i > 1}
+    wide[0, count] = 1.0
+    return replace(sentence, tree=unlabelled_tree(sentence, wide), span_scores=wide)
 
 
 def crosses(span: Extent, others: Iterable[Extent]) -> bool:

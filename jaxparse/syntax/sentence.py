@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from jaxparse.errors import JaxparseError
 from jaxparse.syntax.conll import ABSENT, Conll
@@ -53,6 +53,8 @@ class Sentence:
         probabilities: How sure the parser is of each bracket, arc and tree, if asked.
         alternatives: The most probable parses, best first, if asked.
         repaired: After a search that may write any symbols, whether they spelled no tree.
+        marginals: From a PCFG, an RNNG or a student, each span's probability of being in the tree,
+            as an array by start and end. These count only the words, and no punctuation.
     """
 
     words: list[str]
@@ -72,6 +74,7 @@ class Sentence:
     probabilities: Probabilities | None = field(default=None, compare=False, repr=False)
     alternatives: list["Sentence"] | None = field(default=None, compare=False, repr=False)
     repaired: bool | None = field(default=None, compare=False, repr=False)
+    marginals: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_tree(cls, tree: Tree, origin: str | None = None) -> Self:

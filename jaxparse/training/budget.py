@@ -5,8 +5,8 @@ import sys
 import time
 from collections.abc import Callable
 
-from jaxparse.data.batching import Batcher
-from jaxparse.parsers.interface import Batch
+from jaxparse.data.batching import Batcher, Example
+from jaxparse.runtime import hosts
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def shapes_for(steps: int) -> int:
 
 def steps_until(
     deadline: float,
-    rehearse: Callable[[Batch], None],
+    rehearse: Callable[[Example], None],
     batcher_for: Callable[[int], Batcher],
     dev_batches: float,
     eval_every: int,
@@ -36,10 +36,14 @@ def steps_until(
         eval_every: Steps between evaluations.
     """
 
-    def seconds(batch: Batch) -> float:
+    def until(moment: float) -> float:
+        """By the lead's clock, so that all the hosts take the same steps."""
+        return hosts.from_all(moment - time.monotonic())[0]
+
+    def seconds(batch: Example) -> float:
         start = time.monotonic()
         rehearse(batch)
-        return time.monotonic() - start
+        return -until(start)
 
     all_shapes = len(batcher_for(sys.maxsize).buckets)
     steps, compiling = 0, 0.0
@@ -50,18 +54,13 @@ def steps_until(
         times: list[float] = []
         for batch in batcher.shuffled(0):
             times.append(seconds(batch))
-            if len(times) == 50 or sum(times) > (deadline - time.monotonic()) / 100:
+            if len(times) == 50 or sum(times) > until(deadline) / 100:
                 break
         step = sum(times) / len(times)
         compiling = compiling or max(sum(firsts) / len(firsts) - step, 1e-9)
         # Parsing takes about a third of the time of training, to compile and to run.
         evaluation = step * dev_batches / 3
-        left = (
-            deadline
-            - time.monotonic()
-            - evaluation
-            - bool(dev_batches) * all_shapes * compiling / 3
-        )
+        left = until(deadline) - evaluation - bool(dev_batches) * all_shapes * compiling / 3
         step += evaluation / eval_every
         with_all_shapes = (left - (all_shapes - len(firsts)) * compiling) / step
         with_some = left / (step + compiling / _STEPS_A_SHAPE)

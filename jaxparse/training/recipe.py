@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from jaxparse.errors import JaxparseError, require_positive
 from jaxparse.nn.layers import Precision
+from jaxparse.runtime.mesh import MeshConfig
 from jaxparse.syntax.normalisation import NormalisationName
 
 BUDGET = ("epochs", "max_steps", "max_minutes")
@@ -102,6 +103,21 @@ class OptimiserConfig:
 
 
 @dataclass(frozen=True)
+class AverageConfig:
+    """Tree averaging, as `jaxparse.average` does it.
+
+    Attributes:
+        parsers: Saved models or earlier stages. One that is named twice has two votes.
+        soft: Whether they vote with their span marginals, if they have them, instead of trees.
+        punctuation: The share of the votes that a span loses if it straddles a comma or the like.
+    """
+
+    parsers: list[str] = field(default_factory=list)
+    soft: bool = False
+    punctuation: float = 0.0
+
+
+@dataclass(frozen=True)
 class Recipe:
     """A training run.
 
@@ -127,6 +143,11 @@ class Recipe:
         stages: Runs to make in order, each as its changes to these settings.
         share: A stage's part of `max_minutes`, relative to the others'.
         agree_with: A second model or stage. An `annotate` stage keeps only the trees it gives too.
+        average: More parsers for an `annotate` stage, whose trees it averages with `start_from`'s.
+        pruned: Whether an `annotate` stage prunes the search of a constituency-test parser.
+        mesh: How the weights lie on the devices.
+        checkpoint_dir: A folder or a gs:// address for the checkpoints, if not the run's own.
+        tensorboard: Whether to write the metrics as TensorBoard events too.
     """
 
     model: Any
@@ -150,6 +171,11 @@ class Recipe:
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
     share: float = 1.0
     agree_with: str | None = None
+    average: AverageConfig = field(default_factory=AverageConfig)
+    pruned: bool = False
+    mesh: MeshConfig = field(default_factory=MeshConfig)
+    checkpoint_dir: str | None = None
+    tensorboard: bool = False
 
     def __post_init__(self) -> None:
         require_positive(self, "batch_tokens", "epochs", "max_steps", "max_minutes", "stop_after")
@@ -159,6 +185,8 @@ class Recipe:
             raise JaxparseError("an annotate stage needs start_from: the model to parse with")
         if self.kind != "annotate" and (self.agree_with or self.data.lengths_of):
             raise JaxparseError("agree_with and data.lengths_of belong in an annotate stage")
+        if self.average.parsers and self.kind != "annotate":
+            raise JaxparseError("average.parsers belongs in an annotate stage")
         if not 0 <= self.seed < 2**31:
             raise JaxparseError(f"seed must be from 0 to 2**31 - 1, not {self.seed}")
 

@@ -17,15 +17,16 @@ from jaxparse.data.joint_corpus import with_trees
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike, read_lines
 from jaxparse.io.treebank import TreebankReader
+from jaxparse.runtime import hosts
 from jaxparse.runtime.base import BaseParser
-from jaxparse.runtime.loading import load
-from jaxparse.runtime.saved import atomically, write_atomically
+from jaxparse.runtime.saved import atomically
 from jaxparse.syntax import Sentence
 from jaxparse.syntax.sentence import Structure
-from jaxparse.training.annotation import annotate, stored, text_for
-from jaxparse.training.folder import ANNOTATIONS, refuse_other_trees
+from jaxparse.training.annotation import annotate, annotator, stored, text_for
+from jaxparse.training.folder import ANNOTATIONS, claimed, publish, refuse_other_trees
 from jaxparse.training.recipe import DataConfig, Recipe
 from jaxparse.training.selection import select, sources_of
+from jaxparse.training.starting import loaded
 
 log = logging.getLogger(__name__)
 
@@ -62,14 +63,15 @@ def silver(
         agree_with=str(agree_with) if agree_with else None,
         data=DataConfig(lengths_of=str(lengths_of) if lengths_of else None, **data),
     )
-    return make_silver(recipe, Path(out), text)
+    with claimed(out) as folder:
+        return make_silver(recipe, folder, text)
 
 
 def make_silver(recipe: Recipe, out: Path, text: corpus.Source | None = None) -> Report:
     """Runs an `annotate` stage for each of the recipe's parsers, and selects from their trees."""
     refuse_other_trees(out, "parser-1")
     names = list(filter(None, [recipe.start_from, recipe.agree_with]))
-    parsers = [load(name, precision=recipe.precision) for name in names]
+    parsers = [annotator(recipe), *(loaded(name, recipe) for name in names[1:])]
     kinds, wanted = _shared_structures(names, parsers), _lengths_wanted(recipe.data)
     minutes = recipe.max_minutes and recipe.max_minutes / len(parsers)
     stage = replace(recipe, agree_with=None, max_minutes=minutes)
@@ -88,11 +90,12 @@ def make_silver(recipe: Recipe, out: Path, text: corpus.Source | None = None) ->
         )
     if wanted and not agreed & wanted:
         raise JaxparseError(f"{recipe.data.lengths_of}: shares no sentence length with the corpus")
-    chosen = compress(_read(paths[0]), same)
-    kept = _write(resampled(chosen, agreed, wanted) if wanted else chosen, out, kinds)
+    chosen: Iterator[Sentence] = compress(_read(paths[0]), same)
+    chosen = resampled(chosen, agreed, wanted) if wanted else chosen
+    kept = _write(chosen, out, kinds) if hosts.is_lead() else Counter(len(s.words) for s in chosen)
     counts = {"parsed": parsed, "agreed": agreed, "kept": kept, "treebank": wanted}
     report = {name: _summary(lengths) for name, lengths in counts.items() if lengths}
-    write_atomically(out / "silver.json", json.dumps(report).encode())
+    publish(out / "silver.json", json.dumps(report).encode())
     log.info("the silver corpus is in %s", " and ".join(str(out / ANNOTATIONS[k]) for k in kinds))
     return report
 
@@ -175,7 +178,7 @@ def _write(sentences: Iterable[Sentence], out: Path, kinds: list[Structure]) -> 
             if "constituency" not in kinds:
                 sentence = replace(sentence, tree=None)  # No second parser vouches for it.
             for kind, file in files.items():
-                file.write(stored(sentence, number, kind))
+                file.write(stored(sentence, number, kind).encode())
     return lengths
 
 

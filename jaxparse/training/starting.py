@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import asdict
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +11,18 @@ from jaxparse.errors import JaxparseError
 from jaxparse.parsers import family_named
 from jaxparse.parsers.interface import Family, Params
 from jaxparse.runtime.base import BaseParser
+from jaxparse.runtime.loading import load
 from jaxparse.runtime.predictor import Parser
 from jaxparse.syntax import Sentence
 from jaxparse.training.recipe import Recipe, dotted
+
+
+def loaded(name: str, recipe: Recipe, **settings: Any) -> BaseParser:
+    """A model as a stage runs it. Where a resumed stage begins does not change its results."""
+    parser = load(name, precision=recipe.precision, shards=recipe.mesh.shards, **settings)
+    if isinstance(parser, Parser):
+        parser.singly = False
+    return parser
 
 
 def digest(params: Params) -> str:

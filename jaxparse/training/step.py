@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import jax
@@ -14,6 +15,7 @@ from jaxtyping import Array, ArrayLike
 if TYPE_CHECKING:  # Families build their own steps from this one.
     from jaxparse.nn.encoder import Role
     from jaxparse.parsers.interface import Batch, Loss, Params
+    from jaxparse.runtime.mesh import Placement
 
 
 def _merge(first: Params, second: Params) -> Params:
@@ -68,3 +70,19 @@ def train_step(
     frozen = _merge(state.frozen, sums.assigned or {})
     state = TrainState(state.step + 1, state.seed, learned, frozen, moments)
     return state, sums._replace(assigned=None)
+
+
+def sharded_step(
+    loss: Callable[[Params, Batch, Array], Loss],
+    optimiser: optax.GradientTransformation,
+    state: TrainState,
+    placement: Placement,
+) -> jax.stages.Wrapped:
+    """`train_step` as a jitted `(state, batch, rate)`, on a mesh. It donates its state."""
+    layout = placement.shardings(state)
+    return jax.jit(
+        partial(train_step, loss, optimiser),
+        in_shardings=(layout, placement.rows, placement.whole),
+        out_shardings=(layout, placement.whole),
+        donate_argnums=0,
+    )

@@ -38,6 +38,7 @@ class ChartModel(nn.Module):
         labels: The number of unary chains. Label 0 is null and label 1 the bare root.
         tags: The number of part-of-speech tags.
         dtype: "float32" or "bfloat16", for matrix products.
+        gives_chart: Whether a parse also has the `chart` that CYK ran on: a CRF's marginals.
     """
 
     config: ChartConfig
@@ -45,6 +46,7 @@ class ChartModel(nn.Module):
     labels: int
     tags: int
     dtype: str = "float32"
+    gives_chart: bool = False
 
     def setup(self) -> None:
         config = self.config
@@ -82,6 +84,8 @@ class ChartModel(nn.Module):
             doubtful = optional & (probability < self.config.min_probability)
             labels = jnp.where(doubtful, NULL_LABEL, labels)
         arrays = {"spans": spans, "labels": labels}
+        if self.gives_chart:
+            arrays["chart"] = chart
         if self.config.tag_weight:
             arrays["tags"] = self.tagger(tokens[:, 1:-1]).argmax(-1)
         if request != PLAIN:

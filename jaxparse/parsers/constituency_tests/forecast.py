@@ -37,5 +37,5 @@ def forecast(judge: Judge, sentences: list[list[str]]) -> str | None:
     pieces = tests @ [2 + sum(len(subwords.of_word(word)) for word in s) for s in sentences]
     weights = (shape.layers - 0.75) * shape.dim * (4 * shape.dim + 2 * shape.feed_forward)
     seconds = pieces * weights * _seconds_a_weight(shape.dim, judge.chunk, judge.dtype)
-    wait = timedelta(seconds=round(seconds / _IN_PRODUCTS / jax.device_count()))
+    wait = timedelta(seconds=round(seconds / _IN_PRODUCTS / jax.local_device_count()))
     return f"{len(sentences):,} sentences need about {tests.sum():,.0f} tests; expect about {wait}"

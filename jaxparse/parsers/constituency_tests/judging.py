@@ -54,11 +54,11 @@ class Judge:
     ) -> Float[Array, "*grid"]:
         """P(real) of the wanted tests, and 0 elsewhere. With a key, dropout is on."""
 
-        def step(found: Array, tests: Array, inputs: tuple, key: Array | None) -> Array:
+        def step(found: Array, tests: Array, inputs: tuple) -> Array:
             chances = jax.nn.sigmoid(self.logits(compact, *inputs, key=key))
             return found.at[tests].set(chances, mode="drop")
 
-        found = self._over_chunks(batch, wanted, step, jnp.zeros(wanted.size, jnp.float32), key)
+        found = self._over_chunks(batch, wanted, step, jnp.zeros(wanted.size, jnp.float32))
         return found.reshape(wanted.shape)
 
     def with_gradient(
@@ -74,7 +74,7 @@ class Judge:
         def backward(saved: tuple, slopes: Array) -> tuple:
             learned, frozen, batch, key = saved
 
-            def step(total: dict, tests: Array, inputs: tuple, key: Array | None) -> dict:
+            def step(total: dict, tests: Array, inputs: tuple) -> dict:
                 weights = slopes.ravel().at[tests].get(mode="fill", fill_value=0)
 
                 def weighted(learned: dict) -> Array:
@@ -84,16 +84,14 @@ class Judge:
                 return jax.tree.map(jnp.add, total, jax.grad(weighted)(learned))
 
             zeros = jax.tree.map(jnp.zeros_like, learned)
-            return None, self._over_chunks(batch, slopes != 0, step, zeros, key), None, None, None
+            return None, self._over_chunks(batch, slopes != 0, step, zeros), None, None, None
 
         attach = jax.custom_vjp(lambda found, *_: found)
         attach.defvjp(lambda found, *saved: (found, saved), backward)
         return attach(found, learned, flat, dict(batch), key)
 
-    def _over_chunks(
-        self, batch: Batch, wanted: Array, step: Callable, state: Any, key: Array | None
-    ) -> Any:
-        """Calls `step(state, tests, classifier inputs, key)` on the wanted tests, longest first.
+    def _over_chunks(self, batch: Batch, wanted: Array, step: Callable, state: Any) -> Any:
+        """Calls `step(state, tests, classifier inputs)` on the wanted tests, longest first.
 
         In `tests`, a number past the grid stands for none.
         """
@@ -101,7 +99,7 @@ class Judge:
         pieces = max(self.chunk, longest)
         trays, none = trays_for(pieces, longest), wanted.size
         most = trays[0].rows
-        queue = jnp.arange(none)
+        queue, first = jnp.arange(none), first_row(batch) * (none // len(wanted))
         sizes = jnp.where(wanted.ravel(), splicer.runs(batch, queue).size.sum(1), 0)
         descending, queue = lax.sort_key_val(-sizes, queue)
         sizes, queue = jnp.pad(-descending, (0, most)), jnp.pad(queue, (0, most))
@@ -111,8 +109,8 @@ class Judge:
             packing = pack(lax.dynamic_slice_in_dim(sizes, done, most), pieces, trays)
             tests = jnp.where(packing.sizes > 0, lax.dynamic_slice_in_dim(queue, done, most), none)
             ids = splicer.pieces(batch, splicer.runs(batch, tests), packing.owner, packing.position)
-            own_key = None if key is None else jax.random.fold_in(key, done)
-            return done + (tests < none).sum(), step(state, tests, (ids, packing, trays), own_key)
+            inputs = ids, packing._replace(names=first + tests), trays
+            return done + (tests < none).sum(), step(state, tests, inputs)
 
         start = jnp.int32(0), state
         return lax.while_loop(lambda carry: sizes[carry[0]] > 0, judge_next, start)[1]
@@ -124,21 +122,21 @@ def apply(model: Classifier, params: Params, *inputs: Any, key: Array | None) ->
     return logits
 
 
-def device_by_device(function: Callable, params: Params, rows: Any, key: Array | None) -> Any:
-    """`function(params, rows, key)`, with each device working through its own rows' tests.
+def first_row(batch: Batch) -> Array | int:
+    """Where a device's rows begin in the whole batch, so that they get the same dropout there."""
+    return batch["row"][0] if "row" in batch else 0
+
+
+def device_by_device(function: Callable, params: Params, batch: Batch, key: Array | None) -> Any:
+    """`function(params, batch, key)`, with each device working through its own rows' tests.
 
     The rows are split over the mesh that the weights lie on, and so is the result.
     """
     mesh = jax.typeof(jax.tree.leaves(params)[0]).sharding.mesh
     if mesh.size <= 1:
-        return function(params, rows, key)
-
-    def local(params: Params, rows: Any, key: Array | None) -> Any:
-        device = lax.axis_index(mesh.axis_names)
-        return function(params, rows, None if key is None else jax.random.fold_in(key, device))
-
+        return function(params, batch, key)
     split, whole = PartitionSpec(mesh.axis_names), PartitionSpec()
     mapped = jax.shard_map(
-        local, mesh=mesh, in_specs=(whole, split, whole), out_specs=split, check_vma=False
+        function, mesh=mesh, in_specs=(whole, split, whole), out_specs=split, check_vma=False
     )
-    return mapped(params, rows, key)
+    return mapped(params, {**batch, "row": jnp.arange(len(batch["length"]))}, key)

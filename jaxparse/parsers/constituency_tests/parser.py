@@ -4,14 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 
 from jaxparse import decoders
@@ -23,17 +21,23 @@ from jaxparse.nn.bert import BertShape
 from jaxparse.nn.encoder import Role
 from jaxparse.nn.layers import Precision, int8_pays, resolve_precision
 from jaxparse.nn.packed import Classifier, PackedBert, in_rows
-from jaxparse.nn.pretrained import load_architecture, load_pretrained, over_pretrained
+from jaxparse.nn.pretrained import (
+    load_architecture,
+    load_pretrained,
+    over_pretrained,
+    with_checkpoint,
+    without_checkpoint,
+)
 from jaxparse.parsers.constituency_tests import corruptions, pruning
 from jaxparse.parsers.constituency_tests.config import JudgeConfig, Template, TestsConfig
 from jaxparse.parsers.constituency_tests.forecast import forecast
-from jaxparse.parsers.constituency_tests.judging import Judge, apply, device_by_device
+from jaxparse.parsers.constituency_tests.judging import Judge, apply, device_by_device, first_row
 from jaxparse.parsers.constituency_tests.refinement import refinement_loss
 from jaxparse.parsers.constituency_tests.scoring import run_all
 from jaxparse.parsers.constituency_tests.splicing import Splicer
 from jaxparse.parsers.interface import Batch, Family, Loss, Objective, Params
 from jaxparse.syntax import Sentence
-from jaxparse.syntax.bracketing import unlabelled_tree, widen
+from jaxparse.syntax.bracketing import with_spans
 
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 512, 16384
 
@@ -87,7 +91,7 @@ class TestsParser(Family):
         return cls(config, BertShape(**stored["bert"]), json.dumps(stored["tokenizer"]), precision)
 
     def to_json(self) -> dict[str, Any]:
-        if self._is_adapter():
+        if self.config.encoder.as_encoder().is_adapter:
             return {"config": asdict(self.config)}
         name = self.config.encoder.as_encoder().portable().pretrained
         encoder = replace(self.config.encoder, pretrained=str(name))
@@ -97,26 +101,11 @@ class TestsParser(Family):
             "tokenizer": json.loads(self.subwords.tokenizer.to_str()),
         }
 
-    def _is_adapter(self) -> bool:
-        encoder = self.config.encoder
-        return (
-            bool(encoder.lora_rank)
-            and encoder.pretrained.count("/") == 1
-            and not Path(encoder.pretrained).is_dir()
-        )
-
     def to_store(self, params: Params) -> Params:
-        if not self._is_adapter():
-            return params
-        return unflatten_dict(
-            {p: a for p, a in flatten_dict(params).items() if self.role(p) != "frozen"}
-        )
+        return without_checkpoint(params) if self.config.encoder.as_encoder().is_adapter else params
 
     def from_store(self, stored: Params) -> Params:
-        if "pieces" in stored["bert"]:
-            return stored
-        borrowed = {"bert": load_pretrained(self.config.encoder.pretrained).params}
-        return unflatten_dict(flatten_dict(borrowed) | flatten_dict(stored))
+        return with_checkpoint(stored, self.config.encoder.pretrained)
 
     def init(self, key: Array) -> Params:
         inputs = jnp.zeros(2, jnp.int32), in_rows(jnp.array([2]), 2)
@@ -166,7 +155,9 @@ class TestsParser(Family):
     def text_inputs(self, batch: Batch) -> tuple:
         """The classifier's inputs for a batch from `encode_texts`."""
         texts, sizes = jnp.asarray(batch["texts"]), jnp.asarray(batch["text_sizes"])
-        return texts.ravel(), in_rows(sizes.ravel(), texts.shape[-1])
+        packing = in_rows(sizes.ravel(), texts.shape[-1])
+        names = packing.names + first_row(batch) * sizes.shape[1]
+        return texts.ravel(), packing._replace(names=names)
 
     def real_fake_loss(self, params: Params, batch: Batch, key: Array | None) -> Loss:
         """Pure: the cross-entropy of telling real from fake, for a batch from `encode_pairs`."""
@@ -174,7 +165,7 @@ class TestsParser(Family):
         def judged(params: Params, batch: Batch, key: Array | None) -> Array:
             return apply(self.judge.model, params, *self.text_inputs(batch), key=key).reshape(-1, 2)
 
-        logits, is_real = device_by_device(judged, params, dict(batch), key), jnp.array([1, 0])
+        logits, is_real = device_by_device(judged, params, batch, key), jnp.array([1, 0])
         present = batch["text_sizes"] > 0
         losses = optax.sigmoid_binary_cross_entropy(logits, is_real)
         accuracy = (present & ((logits > 0) == is_real)).sum()
@@ -191,19 +182,16 @@ class TestsParser(Family):
             spans = decoders.cyk(scores, batch["length"]).spans
             return {"spans": spans, "scores": scores, "tests": results.run.sum((1, 2, 3))}
 
-        return device_by_device(parse, params, dict(batch), None)
+        return device_by_device(parse, params, batch, None)
 
     def decode(self, sentence: Sentence, arrays: Example) -> Sentence:
-        kept, count = self.kept(sentence), len(sentence.words)
-        spans = [(start, end) for start, end in arrays["spans"].tolist() if end - start > 1]
-        scores = {widen(span, kept, count): float(arrays["scores"][span]) for span in spans}
-        scores[0, count] = 1.0
-        return replace(sentence, tree=unlabelled_tree(sentence, scores), span_scores=scores)
+        spans = map(tuple, arrays["spans"].tolist())
+        scores = {span: float(arrays["scores"][span]) for span in spans}
+        return with_spans(sentence, scores, self.kept(sentence))
 
     def forecast(self, sentences: Sequence[Sentence]) -> str | None:
         """What to tell the user before parsing these, if that will take long."""
         return forecast(self.judge, [self.forms(sentence) for sentence in sentences])
 
     def score(self, gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
-        summary = unlabelled.summarise(gold, parsed)
-        return {name: summary[name] for name in ("sentence_f1", "corpus_f1")}
+        return unlabelled.dev_figures(gold, parsed)

@@ -38,7 +38,7 @@ def refinement_loss(judge: Judge, params: Params, batch: Batch, key: Array | Non
     )
     dropout_key = None if key is None else jax.random.fold_in(key, 1)
     losses, scores, in_tree = device_by_device(
-        partial(_span_losses, judge), params, (dict(batch), sampled), dropout_key
+        partial(_span_losses, judge), params, {**batch, "sampled": sampled}, dropout_key
     )
     owners = sampled.any(-1)
 
@@ -55,12 +55,11 @@ def refinement_loss(judge: Judge, params: Params, batch: Batch, key: Array | Non
     return Loss(total(losses), (counts > 0).sum(), metrics)
 
 
-def _span_losses(judge: Judge, params: Params, rows: tuple, key: Array | None) -> tuple:
-    batch, sampled = rows
+def _span_losses(judge: Judge, params: Params, batch: Batch, key: Array | None) -> tuple:
     results = run_all(judge, judge.compact(lax.stop_gradient(params)), batch, key)
     fixed = lax.stop_gradient(results.chances)
     in_tree = best_spans(results._replace(chances=fixed).scores(), batch["length"])
-    chances = jnp.where(sampled, judge.with_gradient(params, batch, fixed, key), fixed)
+    chances = jnp.where(batch["sampled"], judge.with_gradient(params, batch, fixed, key), fixed)
     scores = results._replace(chances=chances).scores()
     return -jnp.log(jnp.where(in_tree, scores, 1 - scores) + _TINY), scores, in_tree
 

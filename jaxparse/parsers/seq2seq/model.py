@@ -76,7 +76,7 @@ class Seq2seqModel(nn.Module):
     def follow(self, decoder: Decoder, symbols: Int[Array, "batch time"]) -> tuple[Array, Any]:
         """The logits of each symbol, and any attention weights, when the decoder is fed these."""
         config, last = self.config, jnp.pad(symbols[:, :-1], [(0, 0), (1, 0)]).T[..., None]
-        ones = jnp.ones((len(last), config.layers - 1, len(symbols), 1, config.dim))
+        ones = jnp.ones((len(symbols), len(last), config.layers - 1, 1, config.dim))
 
         def step(state: State, item: tuple[Array, Array]) -> tuple[State, tuple]:
             state, attention = decoder.advance(state, *item)
@@ -84,7 +84,7 @@ class Seq2seqModel(nn.Module):
 
         # Saving only the products is quicker than saving all, let alone attention's hidden units.
         step = jax.checkpoint(step, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable)
-        items = last, layers.dropout(self, ones, config.dropout)
+        items = last, jnp.moveaxis(layers.dropout(self, ones, config.dropout), 0, 2)
         _, stacked = lax.scan(step, decoder.start, items)
         outputs, attention = jax.tree.map(lambda array: array[:, :, 0].swapaxes(0, 1), stacked)
         return decoder.logits(layers.dropout(self, outputs, config.dropout)), attention
