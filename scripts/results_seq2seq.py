@@ -55,8 +55,6 @@ class Runs:
 
     def model(self, name: str) -> Path:
         files, folder = [self.train], self.out / name
-        if (folder / "done").exists():
-            return folder
         if name == "silver":
             files.append(self.out / "corpus/trees.mrg")
             if not files[-1].exists():
@@ -66,7 +64,6 @@ class Runs:
         data = [f"--data.train={[*map(str, files)]}", "--data.dev", self.dev, "--data.skip_bad"]
         settings = ["--max_steps", self.steps, *MODELS[name].split()]
         command("train", "seq2seq", "--out", folder, *data, *settings)
-        (folder / "done").touch()
         return folder
 
     def row(self, name: str) -> str:

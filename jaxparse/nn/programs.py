@@ -16,6 +16,8 @@ import flax
 import jax
 from jax import export
 
+from jaxparse.nn.compiling import compiler_options
+
 _MOST_KEPT = 500
 
 
@@ -28,7 +30,8 @@ class Program:
     """
 
     def __init__(self, function: Callable, describe: Callable[[], str] | None) -> None:
-        self._jitted, self._describe = jax.jit(function), describe and cache(describe)
+        self._function, self._describe = function, describe and cache(describe)
+        self._jitted = _jit(function)
         self._loaded: dict[tuple, Callable] = {}
         self._locks: dict[tuple, Lock] = {}
 
@@ -42,7 +45,7 @@ class Program:
             with self._locks.setdefault(shapes, Lock()):  # Two threads need not both compile it.
                 if shapes not in self._loaded:
                     exported = self._exported(Path(folder, "traced"), self._describe(), arguments)
-                    self._loaded[shapes] = jax.jit(exported.call).lower(*arguments).compile()
+                    self._loaded[shapes] = _jit(exported.call).lower(*arguments).compile()
         return self._loaded[shapes](*arguments)
 
     def _exported(self, folder: Path, description: str, arguments: tuple) -> export.Exported:
@@ -52,13 +55,17 @@ class Program:
             stored = path.read_bytes()
             if stored[:32] == hashlib.sha256(stored[32:]).digest():
                 return export.deserialize(bytearray(stored[32:]))
-        content = export.export(self._jitted)(*arguments).serialize()
+        content = export.export(jax.jit(self._function))(*arguments).serialize()
         with suppress(OSError):  # A full or read-only disk costs only speed.
             folder.mkdir(parents=True, exist_ok=True)
             path.write_bytes(hashlib.sha256(content).digest() + content)
             for old in sorted(folder.iterdir(), key=lambda p: p.stat().st_mtime)[:-_MOST_KEPT]:
                 old.unlink()
         return export.deserialize(content)
+
+
+def _jit(function: Callable) -> jax.stages.Wrapped:
+    return jax.jit(function, compiler_options=compiler_options(parsing=True))
 
 
 @cache
