@@ -90,17 +90,24 @@ def differences(sentences: list[Sentence]) -> Iterator[tuple[str, float]]:
 
 
 def time_steps(family: Family, params: Params, objective: str, batch: Example) -> float:
-    """The seconds of a compiled training step on all the devices."""
+    """The seconds of a compiled training step on all the devices. It must repeat bit for bit."""
     placement, optimiser = Placement.of(), optax.adamw(1e-5)
-    state = placement.put_weights(TrainState.create(params, family.role, optimiser, seed=0))
-    step = sharded_step(family.objectives[objective].loss, optimiser, state, placement)
+    start = placement.put_weights(TrainState.create(params, family.role, optimiser, seed=0))
+    step = sharded_step(family.objectives[objective].loss, optimiser, start, placement)
 
-    def advance() -> None:
+    def advance() -> TrainState:
         nonlocal state
         state, loss = step(state, placement.put_batch(batch), np.float32(1))
         if not np.isfinite(loss.total):
             sys.exit(f"the loss of {objective} is {loss.total}")
+        return state
 
+    moments = []
+    for _ in range(2):
+        state = jax.tree.map(jnp.copy, start)
+        moments.append(jax.tree.leaves(jax.device_get(advance().optimiser)))
+    if not all(map(np.array_equal, *moments)):
+        sys.exit(f"the same step of {objective} gave two results")
     return bench_decoders.milliseconds(advance, 0) / 1000
 
 

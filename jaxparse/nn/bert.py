@@ -54,14 +54,18 @@ class BertLayer(nn.Module):
 
         `names` number the rows that go on, for `layers.dropout`.
         """
-        shape = self.shape
+        # An accelerator spends less on the products than on moving their results in float32.
+        shape, narrow = self.shape, self.dtype == "bfloat16" and layers.on_accelerator()
 
         def dense(name: str, features: int, inputs: Array) -> Array:
-            return layers.Dense(features, self.dtype, lora_rank=self.lora_rank, name=name)(inputs)
+            layer = layers.Dense(features, self.dtype, True, self.lora_rank, narrow, name=name)
+            return layer(inputs)
 
         def add_and_norm(name: str, states: Array, update: Array) -> Array:
             update = layers.dropout(self, update, self.dropout, names=names)
-            return nn.LayerNorm(shape.epsilon, name=name)(states + update)
+            # A GPU's compiler makes one kernel of the plain variance, and three of the fast one.
+            norm = nn.LayerNorm(shape.epsilon, use_fast_variance=not narrow, name=name)
+            return norm(states + update)
 
         mixed = attention(dense("qkv", 3 * shape.dim, states))
         if keep is not None:
@@ -69,7 +73,10 @@ class BertLayer(nn.Module):
         states = add_and_norm("attention_norm", states, dense("mix", shape.dim, mixed))
 
         hidden = dense("expand", shape.feed_forward, states)
-        hidden = hidden * 0.5 * (1 + lax.erf(hidden * 0.5**0.5))  # GELU; erfc is twice as slow.
+        if narrow:  # It is within 0.0005 of GELU, and cuBLAS does it as part of the product.
+            hidden = nn.gelu(hidden, approximate=True)
+        else:  # GELU; erfc is twice as slow.
+            hidden = hidden * 0.5 * (1 + lax.erf(hidden * 0.5**0.5))
         return add_and_norm("output_norm", states, dense("contract", shape.dim, hidden))
 
 

@@ -29,10 +29,15 @@ def resolve_precision(precision: Precision) -> str:
     return "bfloat16" if fast else "float32"
 
 
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
+
+
 def int8_pays(precision: Precision) -> bool:
     """Whether the choice is ours, and the device a CPU that is recent enough to gain by int8."""
-    on_cpu = jax.default_backend() == "cpu"
-    return precision == "auto" and on_cpu and resolve_precision(precision) == "bfloat16"
+    return (
+        precision == "auto" and not on_accelerator() and resolve_precision(precision) == "bfloat16"
+    )
 
 
 def _dot(left: Array, right: Array, axes: tuple[int, int] = (1, 0)) -> Array:
@@ -77,13 +82,14 @@ class Dense(nn.Module):
 
     The update starts at zero and is scaled by 2 (alpha is twice the rank; Hu et al. 2022). Weights
     that are `merged` have none. With dtype "int8" it takes those that `quantised` gives, and has
-    no gradient.
+    no gradient. It returns float32, or if it is `narrow`, its dtype.
     """
 
     features: int
     dtype: str = "float32"
     use_bias: bool = True
     lora_rank: int = 0
+    narrow: bool = False
 
     @nn.compact
     def __call__(self, inputs: Array) -> Array:
@@ -96,14 +102,20 @@ class Dense(nn.Module):
             steps = step * self.get_variable("params", "kernel_step")
             outputs = jnp.matmul(rounded, kernel, preferred_element_type=jnp.int32) * steps
         else:
-            outputs = matmul(inputs, kernel, self.dtype)
+            outputs = self._times(inputs, kernel)
         if self.lora_rank and (self.is_initializing() or self.has_variable("params", "lora_up")):
             down = self.param("lora_down", init, (width, self.lora_rank))
             up = self.param("lora_up", nn.initializers.zeros, (self.lora_rank, self.features))
-            outputs += _LORA_SCALE * matmul(matmul(inputs, down, self.dtype), up, self.dtype)
+            outputs += _LORA_SCALE * self._times(self._times(inputs, down), up)
         if self.use_bias:
-            outputs += self.param("bias", nn.initializers.zeros, (self.features,))
+            bias = self.param("bias", nn.initializers.zeros, (self.features,))
+            outputs += bias.astype(outputs.dtype)
         return outputs
+
+    def _times(self, inputs: Array, kernel: Array) -> Array:
+        if self.narrow:
+            return jnp.matmul(inputs.astype(self.dtype), kernel.astype(self.dtype))
+        return matmul(inputs, kernel, self.dtype)
 
 
 class Embed(nn.Module):
@@ -201,10 +213,10 @@ def attention_weights(
     logits: Float[Array, "batch head query key"], mask: Bool[Array, "batch key"]
 ) -> Float[Array, "batch head query key"]:
     """A softmax over the real keys. It is finite even for a row of padding."""
-    return jax.nn.softmax(jnp.where(mask[:, None, None], logits, -1e30))
+    return jax.nn.softmax(jnp.where(mask[:, None, None], logits.astype(jnp.float32), -1e30))
 
 
 def attend(weights: Array, values: Array) -> Array:
     """Mixes the values and joins the heads: `[batch, token, head * dim]`."""
-    mixed = jnp.einsum("bhqk,bhkd->bhqd", weights, values).transpose(0, 2, 1, 3)
+    mixed = jnp.einsum("bhqk,bhkd->bhqd", weights.astype(values.dtype), values).swapaxes(1, 2)
     return mixed.reshape(*mixed.shape[:2], -1)

@@ -1,6 +1,6 @@
 """BERT as a classifier of sentences that are laid end to end, with no padding between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -103,13 +103,27 @@ class PackedBert(nn.Module):
         states = nn.LayerNorm(shape.epsilon, name="embedding_norm")(states)
         names = packing.names[packing.owner] * shape.positions + packing.position
         states = layers.dropout(self, states, self.dropout, names=names)
-        for index in range(shape.layers):
-            block = BertLayer(
-                shape, self.dtype, self.dropout, self.lora_rank, name=f"layer_{index}"
-            )
-            kept = (packing.starts, packing.names) if index == shape.layers - 1 else (None, names)
-            states = block(states, attention, *kept)
-        return states
+        layer = partial(BertLayer, shape, self.dtype, self.dropout, self.lora_rank)
+        *lower, top = (f"layer_{index}" for index in range(shape.layers))
+        if lower and trays and layers.on_accelerator():
+            block = partial(layer(parent=None).apply, attention=attention, names=names)
+            states = self._scanned(block, lower, states)
+        else:
+            for name in lower:
+                states = layer(name=name)(states, attention, names=names)
+        return layer(name=top)(states, attention, packing.starts, packing.names)
+
+    def _scanned(self, block: Callable, names: list[str], states: Array) -> Array:
+        """Runs the layers as one loop, since a GPU takes seconds to compile each tray of each."""
+        weights = (self.variables["params"][name] for name in names)
+        stacked, rngs = jax.tree.map(lambda *arrays: jnp.stack(arrays), *weights), {}
+        if self.has_rng("dropout"):
+            rngs["dropout"] = jax.random.split(self.make_rng("dropout"), len(names))
+
+        def step(states: Array, own: tuple) -> tuple[Array, None]:
+            return block({"params": own[0]}, states, rngs=own[1]), None
+
+        return lax.scan(step, states, (stacked, rngs))[0]
 
 
 class Classifier(nn.Module):

@@ -65,7 +65,7 @@ class Program:
 
 
 def _jit(function: Callable) -> jax.stages.Wrapped:
-    return jax.jit(function, compiler_options=compiler_options(parsing=True))
+    return jax.jit(function, compiler_options=compiler_options("parsing"))
 
 
 @cache

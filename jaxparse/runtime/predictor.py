@@ -16,7 +16,7 @@ from jaxparse.data.batching import Example
 from jaxparse.draw.heatmap import MOST_WORDS, Heatmap
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike
-from jaxparse.nn.layers import Precision
+from jaxparse.nn.layers import Precision, on_accelerator
 from jaxparse.nn.programs import Program
 from jaxparse.parsers import family_named
 from jaxparse.parsers.interface import Family, Params, Request
@@ -53,7 +53,7 @@ class Parser(BaseParser):
         self._placement, self._trim = Placement.of(shards, local=True), Trimmer()
         # In bfloat16 or int8, rounding is enough to change a tree, so there every batch is filled
         # up, and a sentence alone decides its program.
-        alone = jax.default_backend() == "cpu" and self._placement.devices == 1
+        alone = not on_accelerator() and self._placement.devices == 1
         self.singly = alone and family.dtype == "float32"
         self._programs: dict[Request, Program] = {}
         self.params = params
@@ -118,7 +118,7 @@ class Parser(BaseParser):
         self, function: Callable, tasks: Iterable[tuple[int, Task[Result]]]
     ) -> Iterator[Result]:
         """Answers the tasks' examples with `function(weights, batch)`."""
-        placement, on_cpu = self._placement, jax.default_backend() == "cpu"
+        placement = self._placement
 
         def run(batch: Example) -> Example:
             self._trim()
@@ -130,7 +130,7 @@ class Parser(BaseParser):
                     f"the model's weights do not fit its settings: {cause}"
                 ) from None
 
-        budget = self.family.cpu_batch if on_cpu else _ACCELERATOR_BATCH
+        budget = _ACCELERATOR_BATCH if on_accelerator() else self.family.cpu_batch
         scheduler = Scheduler(run, self.family.cost, budget, placement.devices, self.singly)
         return scheduler.results(tasks)
 

@@ -12,6 +12,8 @@ import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, ArrayLike
 
+from jaxparse.nn.compiling import compiler_options
+
 if TYPE_CHECKING:  # Families build their own steps from this one.
     from jaxparse.nn.encoder import Role
     from jaxparse.parsers.interface import Batch, Loss, Params
@@ -85,4 +87,5 @@ def sharded_step(
         in_shardings=(layout, placement.rows, placement.whole),
         out_shardings=(layout, placement.whole),
         donate_argnums=0,
+        compiler_options=compiler_options("training"),
     )

@@ -19,7 +19,7 @@ from jaxparse.data.subwords import Subwords
 from jaxparse.metrics import unlabelled
 from jaxparse.nn.bert import BertShape
 from jaxparse.nn.encoder import Role
-from jaxparse.nn.layers import Precision, int8_pays, resolve_precision
+from jaxparse.nn.layers import Precision, int8_pays, on_accelerator, resolve_precision
 from jaxparse.nn.packed import Classifier, PackedBert, in_rows
 from jaxparse.nn.pretrained import (
     load_architecture,
@@ -58,7 +58,6 @@ class TestsParser(Family):
         self.precision = precision
         self.subwords = Subwords(tokenizer, bert.positions)
         self._set_aside = frozenset(config.set_aside.split())
-        on_cpu = jax.default_backend() == "cpu"
         int8 = config.int8 and int8_pays(precision)
         self.judge = Judge(
             Splicer(config, self.subwords),
@@ -66,7 +65,7 @@ class TestsParser(Family):
                 PackedBert(bert, self.dtype, config.encoder.dropout, config.encoder.lora_rank)
             ),
             "int8" if int8 else self.dtype,
-            config.chunk or (_CPU_CHUNK if on_cpu else _ACCELERATOR_CHUNK),
+            config.chunk or (_ACCELERATOR_CHUNK if on_accelerator() else _CPU_CHUNK),
         )
         self.objectives = {
             "real_fake": Objective(self.encode_pair, self.real_fake_loss, self.encode_pairs),
