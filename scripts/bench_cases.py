@@ -81,15 +81,15 @@ def gold() -> list[jaxparse.Sentence]:
 
 
 CALLS: dict[str, Callable[[Any], object]] = {
-    "load": lambda parser: parser,
-    "parse": lambda parser: parser.parse(" ".join(lines())),
-    "parse_texts": lambda parser: list(parser.parse_texts(lines())),
-    "parse_file": lambda parser: list(parser.parse_file("text.txt")),
-    "parse_batch": lambda parser: parser.parse_batch({"text": lines()}, text="text"),
-    "parse_tokens": lambda parser: parser.parse_tokens(s.words for s in gold()),
-    "parse_trees": lambda parser: parser.parse_trees(s.tree for s in gold()),
-    "stream, k=3": lambda parser: list(parser.stream(gold(), k=3)),
-    "to_spacy": lambda parser: jaxparse.to_spacy(parser.parse(" ".join(lines()))),
+    "load()": lambda parser: parser,
+    "parse()": lambda parser: parser.parse(" ".join(lines())),
+    "parse_texts()": lambda parser: list(parser.parse_texts(lines())),
+    "parse_file()": lambda parser: list(parser.parse_file("text.txt")),
+    "parse_batch()": lambda parser: parser.parse_batch({"text": lines()}, text="text"),
+    "parse_tokens()": lambda parser: parser.parse_tokens(s.words for s in gold()),
+    "parse_trees()": lambda parser: parser.parse_trees(s.tree for s in gold()),
+    "stream(k=3)": lambda parser: list(parser.stream(gold(), k=3)),
+    "to_spacy()": lambda parser: jaxparse.to_spacy(parser.parse(" ".join(lines()))),
 }
 
 
@@ -134,7 +134,7 @@ def cases() -> dict[str, Case]:
     found["parse en"] = command("en", "parse text.txt")
     found["silver"] = command("en", "silver text.txt --out silver")
     for name, call in CALLS.items():
-        found[f"{name}()"] = Case("en", partial(with_jax, lambda f: f(jaxparse.load()), call))
+        found[name] = Case("en", partial(with_jax, lambda f: f(jaxparse.load()), call))
     for recipe, file in RECIPES.items():
         training = f"train {recipe} --data.train {file} --max_steps 5 --out {recipe}"
         found[f"train {recipe}"] = command(recipe, training)

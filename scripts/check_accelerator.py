@@ -3,7 +3,8 @@
     python scripts/check_accelerator.py [--peak_tflops 989] [--text TEXT]
 
 With the `bench` extra, the decoders are timed beside their peers.
-It exits with status 1 if a result differs from the CPU's. On a CPU it runs the same code, smaller.
+It exits with status 1 if a result differs from the CPU's, or a training step from itself.
+On a CPU it runs the same code, smaller.
 """
 
 import argparse
