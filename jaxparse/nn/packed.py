@@ -68,6 +68,21 @@ def in_rows(sizes: Int[Array, " sentence"], width: int) -> Packing:
     return Packing(width * numbers, sizes, owner, position, jnp.int32(0), numbers)
 
 
+@jax.custom_vjp
+def _moved(rows: Array, sources: Array, targets: Array) -> Array:
+    """`rows[sources]`, where row i goes only to `targets[i]`. An index past the end means padding.
+
+    So the gradient is a gather too. As a scatter it would have to be sorted to be deterministic.
+    """
+    return rows.at[sources].get(mode="clip")
+
+
+_moved.defvjp(
+    lambda rows, sources, targets: (_moved(rows, sources, targets), targets),
+    lambda targets, slopes: (slopes.at[targets].get(mode="fill", fill_value=0), None, None),
+)
+
+
 def _attention(heads: int, trays: Sequence[Tray], packing: Packing, projected: Array) -> Array:
     if not trays:
         rows = projected.reshape(len(packing.sizes), -1, projected.shape[-1])
@@ -75,10 +90,13 @@ def _attention(heads: int, trays: Sequence[Tray], packing: Packing, projected: A
         return self_attention(rows, mask, heads).reshape(len(projected), -1)
 
     def on(tray: Tray, packing: Packing, projected: Array) -> Array:
-        columns = np.arange(tray.width)
-        rows = projected.at[packing.starts[: tray.rows, None] + columns].get(mode="clip")
-        mixed = self_attention(rows, columns < packing.sizes[: tray.rows, None], heads)
-        return mixed.at[packing.owner, packing.position].get(mode="clip")
+        columns, places = np.arange(tray.width), np.arange(len(projected))
+        mask = columns < packing.sizes[: tray.rows, None]
+        pieces = jnp.where(mask, packing.starts[: tray.rows, None] + columns, len(places)).ravel()
+        cells = packing.owner * tray.width + packing.position
+        cells = jnp.where(places < packing.sizes.sum(), cells, mask.size)
+        mixed = self_attention(_moved(projected, pieces, cells).reshape(*tray, -1), mask, heads)
+        return _moved(mixed.reshape(mask.size, -1), cells, pieces)
 
     # Recomputed in the backward pass, or every tray would fill in the others' residuals.
     branches = [jax.checkpoint(partial(on, tray)) for tray in trays]
