@@ -112,9 +112,9 @@ class Dense(nn.Module):
             outputs += bias.astype(outputs.dtype)
         return outputs
 
-    def _times(self, inputs: Array, kernel: Array) -> Array:
+    def _times(self, inputs: Array, kernel: ArrayLike) -> Array:
         if self.narrow:
-            return jnp.matmul(inputs.astype(self.dtype), kernel.astype(self.dtype))
+            return jnp.matmul(inputs.astype(self.dtype), jnp.asarray(kernel, self.dtype))
         return matmul(inputs, kernel, self.dtype)
 
 

@@ -95,8 +95,8 @@ def _attention(heads: int, trays: Sequence[Tray], packing: Packing, projected: A
         pieces = jnp.where(mask, packing.starts[: tray.rows, None] + columns, len(places)).ravel()
         cells = packing.owner * tray.width + packing.position
         cells = jnp.where(places < packing.sizes.sum(), cells, mask.size)
-        mixed = self_attention(_moved(projected, pieces, cells).reshape(*tray, -1), mask, heads)
-        return _moved(mixed.reshape(mask.size, -1), cells, pieces)
+        rows = _moved(projected, pieces, cells).reshape(*mask.shape, -1)
+        return _moved(self_attention(rows, mask, heads).reshape(mask.size, -1), cells, pieces)
 
     # Recomputed in the backward pass, or every tray would fill in the others' residuals.
     branches = [jax.checkpoint(partial(on, tray)) for tray in trays]
