@@ -77,7 +77,7 @@ def main() -> None:
         arrays = jax.device_get({"tags": tags} | named("phrases", phrases) | named("arcs", arcs))
         rows = ({name: array[row] for name, array in arrays.items()} for row in range(len(members)))
         own = [sentences[member] for member in members]
-        parsed = timed("building results", list, map(family.decode, own, rows))
+        parsed = timed("building results", list, map(family.decode, own, rows, strict=True))
         timed("writing CoNLL-U with both trees", list, map(to_conllu, parsed))
     seconds["heads"] -= seconds["decoding"]
 

@@ -107,7 +107,7 @@ def time_steps(family: Family, params: Params, objective: str, batch: Example) -
     for _ in range(2):
         state = jax.tree.map(jnp.copy, start)
         moments.append(jax.tree.leaves(jax.device_get(advance().optimiser)))
-    if not all(map(np.array_equal, *moments)):
+    if not all(map(np.array_equal, *moments, strict=True)):
         sys.exit(f"the same step of {objective} gave two results")
     return bench_decoders.milliseconds(advance, 0) / 1000
 

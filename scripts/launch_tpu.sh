@@ -3,7 +3,7 @@
 #
 #   TPU=NAME ZONE=ZONE BUCKET=NAME scripts/launch_tpu.sh RUN RECIPE --data.train bucket/train.mrg
 #
-# The workers need Python 3.11 or later (PYTHON names it) and gcsfuse. They mount the bucket as
+# The workers need Python 3.15 or later (PYTHON names it) and gcsfuse. They mount the bucket as
 # `bucket`, keep the run in bucket/runs/RUN, and write checkpoints straight to gs://BUCKET.
 # For a TPU VM with one host, set HOSTS to nothing: HOSTS= scripts/launch_tpu.sh ...
 set -euo pipefail

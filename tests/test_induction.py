@@ -56,7 +56,7 @@ def test_students_learn_the_average_and_the_run_resumes(command, cli):
     assert [s.tree for s in average] == [s.tree for s in jaxparse.average(*votes, soft=True)]
     for model in (out / "rnng", out):
         found = map(given_spans, jaxparse.load(model).stream(average))
-        assert sum(map(eq, found, map(given_spans, average))) > 0.9 * len(average)
+        assert sum(map(eq, found, map(given_spans, average), strict=True)) > 0.9 * len(average)
     before = (out / "model.safetensors").read_bytes()
     assert cli("train", *command).status == 0
     assert (out / "model.safetensors").read_bytes() == before

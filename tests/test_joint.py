@@ -65,7 +65,7 @@ def test_frozen_layers_stay_and_dropped_ones_are_not_loaded(run):
     kernels = [
         (p["layer_0"]["mix"]["kernel"], p["layer_1"]["mix"]["kernel"]) for p in (before, after)
     ]
-    assert list(map(np.array_equal, *kernels)) == [True, False]
+    assert list(map(np.array_equal, *kernels, strict=True)) == [True, False]
     assert "layer_1" not in load_pretrained(run[1], layers=1).params
 
 

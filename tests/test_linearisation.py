@@ -101,7 +101,7 @@ def test_even_a_hostile_model_writes_trees(beam):
     table[2::4, :, 1] = -np.inf
     table[3::4] = np.nan
     padding, *found = search(table, lengths, 30, beam=beam)[0]
-    assert padding == [] and all(map(spells_a_tree, found, lengths[1:]))
+    assert padding == [] and all(map(spells_a_tree, found, lengths[1:], strict=True))
 
 
 def test_unmasked_a_beam_of_one_takes_the_likeliest_symbol_each_time():

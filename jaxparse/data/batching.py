@@ -68,7 +68,7 @@ def coarsen(
         merges = [
             (counts[small] * (cost(like[large]) - cost(like[small])), small, large)
             for small, large in pairwise(sorted(counts))
-            if all(map(le, small, large))
+            if all(map(le, small, large, strict=True))
         ]
         if not merges:
             break

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
 
 import datasets
 
@@ -13,7 +12,7 @@ from jaxparse.io.treebank import TreebankReader
 from jaxparse.syntax import Sentence, Span, Tree
 from jaxparse.syntax.normalisation import Normalisation, NormalisationName, normalise
 
-Source: TypeAlias = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str | list[str]]
+type Source = PathLike | datasets.Dataset | Iterable[Sentence | Tree | str | list[str]]
 
 _COLUMNS = ("words", "tags", "starts", "ends", "labels", "origin")
 
@@ -87,7 +86,9 @@ def sentences(corpus: datasets.Dataset) -> list[Sentence]:
     """The rows of a loaded corpus as sentences."""
     columns = corpus.to_dict()
     return [
-        Sentence.from_tree(Tree(words, tags, list(map(Span, starts, ends, labels))), origin)
+        Sentence.from_tree(
+            Tree(words, tags, list(map(Span, starts, ends, labels, strict=True))), origin
+        )
         for words, tags, starts, ends, labels, origin in zip(
             *(columns[name] for name in _COLUMNS), strict=True
         )

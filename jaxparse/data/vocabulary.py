@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Generic, Self, TypeVar
-
-Item = TypeVar("Item", bound=Hashable)
+from typing import Self
 
 
-class Vocabulary(Generic[Item]):
+class Vocabulary[Item: Hashable]:
     """Numbers items from 0. An item it has not seen gets 0, so reserve that number."""
 
     def __init__(self, items: Iterable[Item]) -> None:

@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from jaxparse.errors import JaxparseError
 from jaxparse.io import brackets, conll
@@ -16,8 +15,6 @@ from jaxparse.syntax.normalisation import Normalisation, NormalisationName, norm
 from jaxparse.syntax.sentence import Structure
 
 log = logging.getLogger(__name__)
-
-_Entry = TypeVar("_Entry", brackets.Entry, conll.Entry)
 
 
 @dataclass
@@ -46,7 +43,7 @@ class TreebankReader:
         """Yields the sound trees as stored, and the blank lines."""
         return self._sound(brackets.scan(lines))
 
-    def _sound(self, entries: Iterable[_Entry]) -> Iterator[_Entry]:
+    def _sound[E: (brackets.Entry, conll.Entry)](self, entries: Iterable[E]) -> Iterator[E]:
         for entry in entries:
             if not entry.faults:
                 yield entry

@@ -1,8 +1,8 @@
 """Sums over the real items of padded rows."""
 
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
+lazy import optax
 
 
 def below(lengths: Int[Array, " batch"], size: int) -> Bool[Array, "batch item"]:

@@ -12,6 +12,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
+lazy from huggingface_hub import errors, hf_hub_download
 
 from jaxparse.errors import JaxparseError
 from jaxparse.nn.bert import BertShape
@@ -41,8 +42,6 @@ def fetch(source: str, filename: str) -> Path:
         if not (path := Path(source, filename)).is_file():
             raise JaxparseError(f"{source}: the folder has no {filename}")
         return path
-    from huggingface_hub import errors, hf_hub_download
-
     try:
         return Path(hf_hub_download(source, filename))
     except errors.LocalEntryNotFoundError:

@@ -2,8 +2,8 @@
 
 import flax.linen as nn
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, ArrayLike, Float, Int
+lazy import optax
 
 from jaxparse.nn.layers import Dense
 

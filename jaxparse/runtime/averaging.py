@@ -33,7 +33,7 @@ def average(
     soft: bool = False,
     punctuation: float = 0.0,
     names: Sequence[str] = (),
-) -> Generator[Sentence, None, None]:
+) -> Generator[Sentence]:
     """Yields, for each sentence, the unlabelled tree whose spans have the most votes.
 
     Among equally good trees, it takes the one nearest the first parser's, and then the leftmost

@@ -80,7 +80,7 @@ class BaseParser(ABC):
             raise JaxparseError("parse_texts takes several texts; for one, use parse")
         ends = repeat([Sentence([])])  # No other sentence of running text is empty.
         split = (self._split(text, f"text {number}") for number, text in enumerate(texts, 1))
-        parsed = self.stream(chain.from_iterable(map(chain, split, ends)), **options)
+        parsed = self.stream(chain.from_iterable(map(chain, split, ends, strict=False)), **options)
         found: list[Sentence] = []
         for sentence in parsed:
             if sentence.words:
@@ -163,7 +163,7 @@ class BaseParser(ABC):
         probabilities: bool = False,
         k: int = 0,
         progress: bool = False,
-    ) -> Generator[Sentence, None, None]:
+    ) -> Generator[Sentence]:
         """Yields a result for each sentence, in order. The model never sees a gold structure.
 
         Only a sentence fresh from `text.splitting.split_text` may come back as several.
@@ -218,7 +218,7 @@ def _cell(sentence: Sentence, name: str) -> Any:
     return str(value) if isinstance(value, Tree) else value
 
 
-def _shown(sentences: Iterator[Sentence], progress: bool) -> Generator[Sentence, None, None]:
+def _shown(sentences: Iterator[Sentence], progress: bool) -> Generator[Sentence]:
     if not progress:
         yield from sentences
         return

@@ -6,15 +6,13 @@ All but `join` and `is_lead` are collective: every host must call them, in the s
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
 from jaxparse.errors import JaxparseError
-
-Item = TypeVar("Item")
 
 ROUND = 2048
 """How many items `shared_out` gives each host at once."""
@@ -75,7 +73,7 @@ def whole(arrays: Any) -> Any:
     return multihost_utils.process_allgather(arrays, tiled=True) if several() else arrays
 
 
-def shared_out(work: Callable[[Iterable[Item]], Iterable], items: Iterable[Item]) -> Iterator:
+def shared_out[Item](work: Callable[[Iterable[Item]], Iterable], items: Iterable[Item]) -> Iterator:
     """What `work(items)` yields, one result an item, with each host doing a part."""
     if not several():
         yield from work(items)

@@ -71,7 +71,7 @@ class JudgingParser(Parser):
         batch = {name: array[None] for name, array in self.family.encode(whole).items()}
         templates = np.flatnonzero(splicer.applies(batch)[0, first, last]).tolist()
         texts = [splicer.words(forms, first, last, template) for template in templates]
-        tests = list(map(Verdict, map(" ".join, texts), self._judged(texts)))
+        tests = list(map(Verdict, map(" ".join, texts), self._judged(texts), strict=True))
         return Explanation(" ".join(whole.words[start:end]), tests)
 
     def _parse(self, sentences: Iterator[Sentence], request: Request) -> Iterator[Sentence]:

@@ -36,7 +36,7 @@ class Placement(NamedTuple):
     mesh: Mesh
 
     @classmethod
-    def of(cls, shards: Shards = 1, *, local: bool = False) -> "Placement":
+    def of(cls, shards: Shards = 1, *, local: bool = False) -> Placement:
         """Over the devices of all the hosts, or with `local`, over those of this one."""
         devices = jax.local_devices() if local else jax.devices()
         wanted = MeshConfig(shards).shards

@@ -25,7 +25,7 @@ from jaxparse.runtime.base import BaseParser
 from jaxparse.runtime.mesh import Placement, Shards
 from jaxparse.runtime.running_text import split_and_predict
 from jaxparse.runtime.saved import save_model
-from jaxparse.runtime.scheduler import Result, Scheduler, Task
+from jaxparse.runtime.scheduler import Scheduler, Task
 from jaxparse.syntax import Sentence
 
 log = logging.getLogger(__name__)
@@ -114,7 +114,7 @@ class Parser(BaseParser):
             for each, row in found
         ]
 
-    def _run(
+    def _run[Result](
         self, function: Callable, tasks: Iterable[tuple[int, Task[Result]]]
     ) -> Iterator[Result]:
         """Answers the tasks' examples with `function(weights, batch)`."""

@@ -9,12 +9,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from jaxparse.data.batching import Example, shapes_of, stack
 
-Result = TypeVar("Result")
-Task = Generator[list[Example], list[Example], Result]
+type Task[Result] = Generator[list[Example], list[Example], Result]
 
 # The input is read ahead until this many batches' worth of words is in hand.
 _BATCHES_AHEAD = 100
@@ -53,7 +52,7 @@ class Scheduler:
     def __post_init__(self) -> None:
         self._waiting: dict[tuple, list[tuple[int, int, _Job, Example]]] = {}
 
-    def results(self, tasks: Iterable[tuple[int, Task[Result]]]) -> Generator[Result, None, None]:
+    def results[Result](self, tasks: Iterable[tuple[int, Task[Result]]]) -> Generator[Result]:
         """Yields what each task returns. Each comes after its number of words."""
         unread, jobs, in_hand = enumerate(tasks), deque[_Job](), 0
         running = deque[tuple[list, Future]]()

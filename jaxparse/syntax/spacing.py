@@ -30,14 +30,14 @@ class Spacing(NamedTuple):
 
     def around(self, words: Sequence[str]) -> str:
         """The words with all their gaps."""
-        return self.gaps[0] + "".join(map(str.__add__, words, self.gaps[1:]))
+        return self.gaps[0] + "".join(map(str.__add__, words, self.gaps[1:], strict=False))
 
     def offsets(self, words: Sequence[str]) -> list[tuple[int, int]]:
         steps = (len(word) + len(gap) for word, gap in zip(words, self.gaps[1:], strict=True))
         starts = accumulate(steps, initial=self.start + len(self.gaps[0]))
         return [(start, start + len(word)) for word, start in zip(words, starts, strict=False)]
 
-    def after(self, text: str, gaps: Sequence[str]) -> "Spacing":
+    def after(self, text: str, gaps: Sequence[str]) -> Spacing:
         """The spacing of a sentence with these `gaps`, if `text` stands from here up to it."""
         return self._replace(
             gaps=gaps, start=self.start + len(text), line=self.line + text.count("\n")

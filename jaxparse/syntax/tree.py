@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    import nltk
+lazy import nltk
 
 TOP = "TOP"
 WRAPPERS = frozenset({TOP, "ROOT", ""})
@@ -62,7 +61,7 @@ class Tree:
                 open_ends.pop()
                 yield None
 
-    def select(self, keep: Sequence[bool]) -> "Tree":
+    def select(self, keep: Sequence[bool]) -> Tree:
         """The tree over the words to keep, less the phrases that this leaves empty."""
         if all(keep):
             return self
@@ -89,10 +88,8 @@ class Tree:
         spans = self.spans if wrapped else [Span(0, len(self.words), TOP), *self.spans]
         return Sentence.from_tree(Tree(self.words, self.tags, spans))._repr_svg_()
 
-    def to_nltk(self) -> "nltk.Tree":
+    def to_nltk(self) -> nltk.Tree:
         """The same tree as an `nltk.Tree`, with its words unescaped."""
-        import nltk
-
         path = [nltk.Tree("", [])]
         for item in self.walk():
             if item is None:

@@ -61,7 +61,7 @@ class DataConfig:
         require_positive(self, "min_words", "max_words", "sentences")
         require_positive(self, "dev_max_words", "dev_sentences")
 
-    def for_dev(self) -> "DataConfig":
+    def for_dev(self) -> DataConfig:
         """The settings that select the dev sentences."""
         return replace(
             self, min_words=1, max_words=self.dev_max_words, sentences=self.dev_sentences

@@ -1,20 +1,19 @@
 """The training state and the one training step, which knows nothing about parsers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, ArrayLike
 
 from jaxparse.nn.compiling import compiler_options
 
-if TYPE_CHECKING:  # Families build their own steps from this one.
+if TYPE_CHECKING:  # Families build their own steps from this one, and parsing needs no optax.
+    import optax
+
     from jaxparse.nn.encoder import Role
     from jaxparse.parsers.interface import Batch, Loss, Params
     from jaxparse.runtime.mesh import Placement

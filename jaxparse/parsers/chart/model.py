@@ -5,9 +5,9 @@ from collections.abc import Callable
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import optax
 from jax import lax
 from jaxtyping import Array
+lazy import optax
 
 from jaxparse import decoders
 from jaxparse.nn import scorers

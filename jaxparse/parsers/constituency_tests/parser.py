@@ -9,8 +9,8 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array
+lazy import optax
 
 from jaxparse import decoders
 from jaxparse.data.batching import Example, bucket, pad
@@ -142,7 +142,7 @@ class TestsParser(Family):
     def encode_pairs(self, sentences: Sequence[Sentence], seed: int) -> list[Example]:
         """Each sentence beside a fake of it."""
         reals = [self.forms(sentence) for sentence in sentences]
-        return list(map(self.encode_texts, reals, corruptions.fakes(reals, seed)))
+        return list(map(self.encode_texts, reals, corruptions.fakes(reals, seed), strict=True))
 
     def encode_pair(self, sentence: Sentence) -> Example:
         return self.encode_pairs([sentence], 0)[0]

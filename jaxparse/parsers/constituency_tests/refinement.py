@@ -4,9 +4,9 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import lax
 from jaxtyping import Array, ArrayLike
+lazy import optax
 
 from jaxparse.parsers.constituency_tests.judging import Judge, device_by_device
 from jaxparse.parsers.constituency_tests.scoring import best_spans, run_all

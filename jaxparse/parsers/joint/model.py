@@ -1,12 +1,11 @@
 """The joint parser's network: the heads of two parsers, a tagger and a sentence splitter."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import flax.linen as nn
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array
+lazy import optax
 
 from jaxparse.nn import scorers
 from jaxparse.nn.encoder import Encoder
@@ -18,17 +17,15 @@ from jaxparse.parsers.chart import ChartModel
 from jaxparse.parsers.interface import PLAIN, Batch, Loss, Request
 from jaxparse.parsers.joint.config import JointConfig
 
-Value = TypeVar("Value")
-
 _SPLITTER_HIDDEN = 32
 
 
-def named(head: str, arrays: Mapping[str, Value]) -> dict[str, Value]:
+def named[Value](head: str, arrays: Mapping[str, Value]) -> dict[str, Value]:
     """A head's arrays, under names that begin with its own."""
     return {f"{head}/{name}": array for name, array in arrays.items()}
 
 
-def view(head: str, arrays: Mapping[str, Value]) -> dict[str, Value]:
+def view[Value](head: str, arrays: Mapping[str, Value]) -> dict[str, Value]:
     """The arrays as a head knows them: the shared ones, and over them its own."""
     own = {name.removeprefix(f"{head}/"): arrays[name] for name in arrays if f"{head}/" in name}
     return {**arrays, **own}

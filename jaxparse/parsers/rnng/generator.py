@@ -10,9 +10,9 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import optax
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
+lazy import optax
 
 from jaxparse.nn import layers, lstm
 from jaxparse.nn.losses import below

@@ -91,7 +91,7 @@ class Decoder:
         state, _ = self.advance(state, last)
         return state, jax.nn.log_softmax(self.logits(state.output))
 
-    def renumbered(self, numbers: np.ndarray, tags: np.ndarray) -> "Decoder":
+    def renumbered(self, numbers: np.ndarray, tags: np.ndarray) -> Decoder:
         """The decoder whose symbol `i` is this one's `numbers[i]`, if it knows that symbol."""
         kernel, bias = (array[..., numbers] for array in self.readout)
         unknown = (numbers == 0) & (np.arange(len(numbers)) > 0)

@@ -32,7 +32,7 @@ class Grammar(NamedTuple):
     partner: np.ndarray
 
     @classmethod
-    def of(cls, symbols: Sequence[str]) -> "Grammar":
+    def of(cls, symbols: Sequence[str]) -> Grammar:
         opens = np.array([symbol[0] == "(" for symbol in symbols])
         tags = np.array([False, *(symbol[0] not in "()" for symbol in symbols[1:])])
         partner = [symbols.index(")" + s[1:]) if s[0] == "(" else -1 for s in symbols]
@@ -59,7 +59,7 @@ class _Prefix(NamedTuple):
             | may_close[..., None] & closes
         )
 
-    def after(self, grammar: Grammar, symbol: Array) -> "_Prefix":
+    def after(self, grammar: Grammar, symbol: Array) -> _Prefix:
         opens, tags, partner = (jnp.asarray(table)[symbol] for table in grammar)
         closes = ~opens & ~tags & (symbol > 0)
         pushed = jnp.concat([partner[..., None], self.owed[..., :-1]], axis=-1)
