@@ -9,7 +9,7 @@ runs on log-weights.
 For a single root, ROOT's arcs are infinitely unlikely: they count in the last pivot alone.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -29,11 +29,11 @@ class _Sum(NamedTuple):
     top: Array
     total: Array
 
-    def plus(self, term: Array) -> Self:
+    def plus(self, term: Array) -> "_Sum":
         leads = term > self.top
         top = jnp.where(leads, term, self.top)
         lesser = share(jnp.where(leads, self.top, term), top)
-        return type(self)(top, jnp.where(leads, self.total * lesser + 1, self.total + lesser))
+        return _Sum(top, jnp.where(leads, self.total * lesser + 1, self.total + lesser))
 
     def log_at(self, index: tuple) -> Array:
         return self.top[index] + jnp.log(self.total[index])

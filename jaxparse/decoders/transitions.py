@@ -11,7 +11,7 @@ Label 0 is the root's, and no other arc's unless it is the only label. -1 pads e
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -68,7 +68,7 @@ class Configuration(NamedTuple):
     lengths: Int[Array, "*batch"]
 
     @classmethod
-    def start(cls, lengths: Integers, n: int) -> Self:
+    def start(cls, lengths: Integers, n: int) -> "Configuration":
         """ROOT on the stack and the words in the buffer, with room for sentences of `n` words."""
         lengths = integers("lengths", lengths)
         stack = jnp.full((*lengths.shape, _ROOT_ROW + 1 + n, 2, 7), -1, jnp.int32)
@@ -92,7 +92,7 @@ class Configuration(NamedTuple):
         from_root = (actions == 2) & (depth == 1) & ~more
         return jnp.where(actions == SHIFT, more, between_words | from_root)
 
-    def apply(self, actions: Integers) -> Self:
+    def apply(self, actions: Integers) -> "Configuration":
         """The configurations after one legal action each. An action of -1 changes nothing."""
         actions, top = integers("actions", actions), self._top()
         shift, left = actions == SHIFT, (actions % 2 == 1)[..., None, None]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import flax.linen as nn
 import jax
@@ -106,7 +106,7 @@ class EncoderConfig:
         learns = self.tune == "all" or (self.tune == "layers" and path[-2] != "pieces")
         return "pretrained" if learns and not self.lora_rank else "frozen"
 
-    def portable(self) -> Self:
+    def portable(self) -> "EncoderConfig":
         """The settings as a saved model records them: with a folder's name, but not its path."""
         pretrained, vectors = map(without_folders, (self.pretrained, self.vectors))
         return replace(self, pretrained=pretrained, vectors=vectors)
