@@ -12,7 +12,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
-lazy from huggingface_hub import errors, hf_hub_download
+lazy import huggingface_hub as hub
 
 from jaxparse.errors import JaxparseError
 from jaxparse.nn.bert import BertShape
@@ -43,8 +43,8 @@ def fetch(source: str, filename: str) -> Path:
             raise JaxparseError(f"{source}: the folder has no {filename}")
         return path
     try:
-        return Path(hf_hub_download(source, filename))
-    except errors.LocalEntryNotFoundError:
+        return Path(hub.hf_hub_download(source, filename))
+    except hub.errors.LocalEntryNotFoundError:
         raise JaxparseError(
             f"{source}: its {filename} is not in the local cache, and the hub cannot be reached; "
             "connect once, or give a folder that holds the model"

@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, ArrayLike
+lazy import optax
 
 from jaxparse.nn.compiling import compiler_options
 
-if TYPE_CHECKING:  # Families build their own steps from this one, and parsing needs no optax.
-    import optax
-
-    from jaxparse.nn.encoder import Role
-    from jaxparse.parsers.interface import Batch, Loss, Params
-    from jaxparse.runtime.mesh import Placement
+# Lazy, since families build their own steps from this one.
+lazy from jaxparse.nn.encoder import Role
+lazy from jaxparse.parsers.interface import Batch, Loss, Params
+lazy from jaxparse.runtime.mesh import Placement
 
 
 def _merge(first: Params, second: Params) -> Params:
