@@ -29,7 +29,7 @@ class TrainState(NamedTuple):
     seed: Array
     learned: Params
     frozen: Params
-    optimiser: optax.OptState
+    optimiser: "optax.OptState"  # Quoted, so that parsing never imports optax.
 
     @classmethod
     def create(
