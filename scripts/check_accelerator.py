@@ -29,7 +29,7 @@ from jaxparse import Sentence, decoders
 from jaxparse.data.batching import Batcher, Example, shapes_of, stack
 from jaxparse.io.formats import to_json
 from jaxparse.nn.bert import BertShape
-from jaxparse.nn.packed import in_rows
+from jaxparse.nn.packed import in_rows, weights_a_piece
 from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.constituency_tests.config import JudgeConfig, TestsConfig
 from jaxparse.parsers.interface import Family, Params
@@ -38,8 +38,7 @@ from jaxparse.text.splitting import split_text
 from jaxparse.training.step import TrainState, sharded_step
 
 ROBERTA_BASE = BertShape(50265, 512, 768, 12, 12, 3072, 1e-5)
-# A piece's operations in the matrix products. In the last layer, most only give keys and values.
-PIECE_FLOPS = 2 * (12 - 0.75) * 768 * (4 * 768 + 2 * 3072)
+PIECE_FLOPS = 2 * weights_a_piece(ROBERTA_BASE)
 DECODERS = [a + b for a in ("cyk", "eisner", "mst") for b in ("", "_marginals", "_entropy")]
 
 

@@ -17,6 +17,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 Example = dict[str, np.ndarray]
 
+ACCELERATOR_BATCH = 8192
+"""The cost of a batch that is parsed on one GPU or TPU."""
 _LADDER = (8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 256)
 
 

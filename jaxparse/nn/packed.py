@@ -144,6 +144,11 @@ class PackedBert(nn.Module):
         return lax.scan(step, states, (stacked, rngs))[0]
 
 
+def weights_a_piece(shape: BertShape) -> float:
+    """What `PackedBert` multiplies a piece by. In the last layer most pieces stop at attention."""
+    return (shape.layers - 0.75) * shape.dim * (4 * shape.dim + 2 * shape.feed_forward)
+
+
 class Classifier(nn.Module):
     """One logit a sentence, from the vector of its first piece."""
 

@@ -12,7 +12,7 @@ from typing import Any
 import jax
 from flax.errors import FlaxError
 
-from jaxparse.data.batching import Example
+from jaxparse.data.batching import ACCELERATOR_BATCH, Example
 from jaxparse.draw.heatmap import MOST_WORDS, Heatmap
 from jaxparse.errors import JaxparseError
 from jaxparse.io.lines import PathLike
@@ -29,9 +29,6 @@ from jaxparse.runtime.scheduler import Scheduler, Task
 from jaxparse.syntax import Sentence
 
 log = logging.getLogger(__name__)
-
-# The cost of a batch on each GPU or TPU.
-_ACCELERATOR_BATCH = 8192
 
 
 class Parser(BaseParser):
@@ -130,7 +127,7 @@ class Parser(BaseParser):
                     f"the model's weights do not fit its settings: {cause}"
                 ) from None
 
-        budget = _ACCELERATOR_BATCH if on_accelerator() else self.family.cpu_batch
+        budget = ACCELERATOR_BATCH if on_accelerator() else self.family.cpu_batch
         scheduler = Scheduler(run, self.family.cost, budget, placement.devices, self.singly)
         return scheduler.results(tasks)
 

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxparse.nn.packed import weights_a_piece
 from jaxparse.parsers.constituency_tests.judging import Judge
 
 _WORTH_SAYING = 10_000
@@ -35,7 +36,8 @@ def forecast(judge: Judge, sentences: list[list[str]]) -> str | None:
         return None
     # On average a test is about as long as its sentence.
     pieces = tests @ [2 + sum(len(subwords.of_word(word)) for word in s) for s in sentences]
-    weights = (shape.layers - 0.75) * shape.dim * (4 * shape.dim + 2 * shape.feed_forward)
-    seconds = pieces * weights * _seconds_a_weight(shape.dim, judge.chunk, judge.dtype)
+    seconds = (
+        pieces * weights_a_piece(shape) * _seconds_a_weight(shape.dim, judge.chunk, judge.dtype)
+    )
     wait = timedelta(seconds=round(seconds / _IN_PRODUCTS / jax.local_device_count()))
     return f"{len(sentences):,} sentences need about {tests.sum():,.0f} tests; expect about {wait}"

@@ -13,7 +13,7 @@ from jaxtyping import Array
 lazy import optax
 
 from jaxparse import decoders
-from jaxparse.data.batching import Example, bucket, pad
+from jaxparse.data.batching import ACCELERATOR_BATCH, Example, bucket, pad
 from jaxparse.data.features import plain_form
 from jaxparse.data.subwords import Subwords
 from jaxparse.metrics import unlabelled
@@ -149,7 +149,7 @@ class TestsParser(Family):
 
     def cost(self, example: Example) -> int:
         # One sentence's tests are work enough for a device.
-        return example["texts"].size if "texts" in example else 8192
+        return example["texts"].size if "texts" in example else ACCELERATOR_BATCH
 
     def text_inputs(self, batch: Batch) -> tuple:
         """The classifier's inputs for a batch from `encode_texts`."""
