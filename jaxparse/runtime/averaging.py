@@ -15,7 +15,7 @@ import jax
 import numpy as np
 
 from jaxparse import decoders
-from jaxparse.data.batching import Example, bucket
+from jaxparse.data.batching import Example
 from jaxparse.errors import JaxparseError
 from jaxparse.parsers.interface import Request
 from jaxparse.runtime.base import BaseParser
@@ -25,7 +25,7 @@ from jaxparse.syntax.bracketing import Extent, narrowing, unlabelled_tree
 from jaxparse.syntax.punctuation import break_penalties, word_places
 
 MOST_WORDS = 1024
-_BATCH = 256
+_BATCH = 1024
 
 
 def average(
@@ -84,7 +84,7 @@ def _checked(row: tuple, number: int, names: Sequence[str]) -> list[Sentence]:
 
 
 def _chart(spans: Iterable[Extent], n: int) -> np.ndarray:
-    chart = np.zeros((bucket(n) + 1,) * 2, np.float32)
+    chart = np.zeros((n + 1, n + 1), np.float32)
     for span in spans:
         chart[span] = 1
     return chart
@@ -96,7 +96,10 @@ def _votes(charts: Sequence[np.ndarray], n: int) -> np.ndarray:
 
 
 def _best(votes: np.ndarray, n: int) -> Task[list[Extent]]:
-    (row,) = yield [{"length": np.array(n, np.int32), "votes": votes}]
+    # Compiling a size takes longer than decoding thousands of sentences, so sizes double from 32.
+    padded = np.zeros((max(32, 1 << (n - 1).bit_length()) + 1,) * 2, np.float32)
+    padded[: n + 1, : n + 1] = votes
+    (row,) = yield [{"length": np.array(n, np.int32), "votes": padded}]
     return [(start, end) for start, end in row["spans"].tolist() if end - start > 1]
 
 
@@ -110,7 +113,7 @@ def _averaged(parses: list[Sentence], soft: bool, punctuation: float) -> Task[Se
     charts = [_chart(map(narrow, spans), n) for spans in exact]
     for chart, parse in zip(charts, parses, strict=True):
         if soft and parse.marginals is not None:
-            chart[: n + 1, : n + 1] = parse.marginals
+            chart[:] = parse.marginals
     penalties = punctuation * len(parses) * break_penalties(first.words, len(charts[0]))
     spans = yield from _best(_votes(charts, n) - penalties, n)
     if n < count:
