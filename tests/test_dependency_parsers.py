@@ -180,6 +180,7 @@ def test_a_saved_model_takes_either_decoder(cli, parser, runs, treebank, recipe)
         jaxparse.load(runs / recipe, decoder="greedy")
 
 
+@pytest.mark.slow
 def test_a_pretrained_encoder_learns_with_the_crf_and_parses_in_int8(
     tmp_path, treebank, checkpoint, monkeypatch
 ):

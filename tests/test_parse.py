@@ -118,6 +118,7 @@ def test_the_command_works_offline_in_a_pipe_under_the_c_locale():
     assert read_tree(second).words == ["Die", "Bäckerin", "grüßt", "小猫", "."]
 
 
+@pytest.mark.slow
 def test_the_model_finds_the_ends_of_sentences_with_no_punctuation(english):
     spoken = ["i went to the store yesterday", "it was closed", "we will try again tomorrow"]
     assert [sentence.text for sentence in english.parse(" ".join(spoken))] == spoken
