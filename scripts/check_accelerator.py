@@ -29,6 +29,7 @@ from jaxparse import Sentence, decoders
 from jaxparse.data.batching import Batcher, Example, shapes_of, stack
 from jaxparse.io.formats import to_json
 from jaxparse.nn.bert import BertShape
+from jaxparse.nn.layers import on_accelerator
 from jaxparse.nn.packed import in_rows, weights_a_piece
 from jaxparse.parsers.constituency_tests import TestsParser
 from jaxparse.parsers.constituency_tests.config import JudgeConfig, TestsConfig
@@ -42,8 +43,8 @@ PIECE_FLOPS = 2 * weights_a_piece(ROBERTA_BASE)
 DECODERS = [a + b for a in ("cyk", "eisner", "mst") for b in ("", "_marginals", "_entropy")]
 
 
-def sized(on_accelerator: int, on_cpu: int) -> int:
-    return (on_cpu if jax.default_backend() == "cpu" else on_accelerator) * jax.device_count()
+def sized(large: int, small: int) -> int:
+    return (large if on_accelerator() else small) * jax.device_count()
 
 
 def prose(path: Path | None) -> list[Sentence]:
@@ -148,7 +149,7 @@ def time_refinement(sentences: list[Sentence], peak: float | None) -> None:
     inputs = jnp.zeros(2, jnp.int32), in_rows(jnp.array([2]), 2)
     params = jax.jit(lambda key: family.judge.model.init(key, *inputs))(jax.random.key(0))["params"]
     examples = [family.encode(s) for s in sentences[:: max(len(sentences) // 300, 1)]]
-    longest = 12 if jax.default_backend() == "cpu" else 40
+    longest = 40 if on_accelerator() else 12
     alike = [e for e in examples if e["length"] <= longest]
     chosen = [e for e in alike if shapes_of(e) == shapes_of(alike[0])][: sized(32, 1)]
     took = time_steps(family, params, "refine", stack(chosen, sized(32, 1)))

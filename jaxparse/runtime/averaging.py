@@ -95,7 +95,8 @@ def _votes(charts: Sequence[np.ndarray], n: int) -> np.ndarray:
     return np.triu(np.sum(charts, 0) + charts[0] / (2 * n + 1), 2)
 
 
-def _best(votes: np.ndarray, n: int) -> Task[list[Extent]]:
+def _best(votes: np.ndarray) -> Task[list[Extent]]:
+    n = len(votes) - 1
     # Compiling a size takes longer than decoding thousands of sentences, so sizes double from 32.
     padded = np.zeros((max(32, 1 << (n - 1).bit_length()) + 1,) * 2, np.float32)
     padded[: n + 1, : n + 1] = votes
@@ -114,8 +115,8 @@ def _averaged(parses: list[Sentence], soft: bool, punctuation: float) -> Task[Se
     for chart, parse in zip(charts, parses, strict=True):
         if soft and parse.marginals is not None:
             chart[:] = parse.marginals
-    penalties = punctuation * len(parses) * break_penalties(first.words, len(charts[0]))
-    spans = yield from _best(_votes(charts, n) - penalties, n)
+    penalties = punctuation * len(parses) * break_penalties(first.words, n + 1)
+    spans = yield from _best(_votes(charts, n) - penalties)
     if n < count:
         spans = yield from _punctuated(spans, exact, places, count)
     shares = np.mean(charts, 0)
@@ -133,7 +134,7 @@ def _punctuated(
     for start, end in spans:
         allowed[start, end] = True
         votes[places[start], places[end - 1] + 1] += 0.25 / (2 * count + 1)
-    found = yield from _best(np.where(allowed[np.ix_(posts, posts)], votes, -np.inf), count)
+    found = yield from _best(np.where(allowed[np.ix_(posts, posts)], votes, -np.inf))
     # A span that nobody voted for is needed only as the one stand-in of a span of words.
     kept = {span for span in found if votes[span] >= 1} | {(0, count)}
     narrowest = {narrow(span): span for span in found}
